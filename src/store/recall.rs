@@ -18,17 +18,18 @@ const INSERT_ROWS: usize = 64;
 ///
 /// `CROSS JOIN` fixes the order of SQLite's loops. With a bare parameter for a limit, it would plan each call afresh.
 static SEARCH: LazyLock<String> = LazyLock::new(|| {
-    let asked: Vec<_> = (3..3 + TERMS).map(|term| format!("(${term})")).collect();
+    let asked: Vec<_> = (4..4 + TERMS).map(|term| format!("(${term})")).collect();
     format!(
         "WITH asked (term) AS (VALUES {asked}),
          counted AS MATERIALIZED (
              SELECT term, (
-                 SELECT COUNT(*) FROM (SELECT 1 FROM terms WHERE hub = $1 AND term = asked.term LIMIT {cap}) AS capped
+                 SELECT COUNT(*)
+                 FROM (SELECT 1 FROM terms WHERE hub = $1 AND term = asked.term AND line < $3 + 0 LIMIT {cap}) AS capped
              ) AS uses FROM asked
          ),
          best AS (
              SELECT line, SUM(1000 / (1 + uses)) AS score FROM counted CROSS JOIN terms
-             WHERE uses <= {COMMON} AND hub = $1 AND terms.term = counted.term
+             WHERE uses <= {COMMON} AND hub = $1 AND terms.term = counted.term AND line < $3 + 0
              GROUP BY line ORDER BY score DESC, line DESC LIMIT $2 + 0
          )
          SELECT lines.* FROM best CROSS JOIN lines
@@ -45,9 +46,9 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
 });
 
 impl Store {
-    /// The indexed lines that best match the first few of `terms`, best first.
-    pub async fn recall(&self, hub: HubId, terms: &[String], limit: u32) -> Result<Vec<Line>> {
-        let mut search = query(SEARCH.as_str()).bind(i64::from(hub)).bind(i64::from(limit));
+    /// The indexed lines before `end` that best match the first few of `terms`, best first.
+    pub async fn recall(&self, hub: HubId, end: MessageId, terms: &[String], limit: u32) -> Result<Vec<Line>> {
+        let mut search = query(SEARCH.as_str()).bind(i64::from(hub)).bind(i64::from(limit)).bind(i64::from(end));
         // One statement of a fixed shape is prepared once. No line has the empty term.
         for term in terms.iter().map(String::as_str).chain(std::iter::repeat("")).take(TERMS) {
             search = search.bind(term);

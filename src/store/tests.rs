@@ -44,7 +44,7 @@ async fn all_lines(store: &Store) -> Vec<Line> {
 }
 
 async fn recalled(store: &Store, question: &str) -> Vec<u64> {
-    store.recall(PLACE.hub, &words(question), 3).await.unwrap().iter().map(|line| line.id.0).collect()
+    store.recall(PLACE.hub, MessageId::LAST, &words(question), 3).await.unwrap().iter().map(|line| line.id.0).collect()
 }
 
 async fn lines_come_back_as_they_were_saved(store: Store) {
@@ -103,6 +103,8 @@ async fn recall_ranks_by_rare_terms_and_stays_in_its_hub(store: Store) {
 
     assert_eq!(recalled(&store, "tea mochi cat").await, [1, 3, 2]);
     assert_eq!(recalled(&store, "tea elsewhere").await, [0; 0]);
+    // Lines still in the prompt are neither found nor make a term common.
+    assert_eq!(store.recall(PLACE.hub, MessageId(2), &words("tea"), 3).await.unwrap(), lines[..1]);
 }
 
 async fn a_late_note_does_not_reopen_a_turn(store: Store) {

@@ -2,29 +2,30 @@
 
 use std::collections::HashMap;
 use std::future::pending;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Hub;
-use crate::app::gate::{Failure, Order};
+use super::folding::FoldJob;
+use crate::app::Result;
 use crate::app::ledger::Payer;
-use crate::app::{App, Result};
-use crate::domain::{HubId, Language, Line, MessageId, PersonaId, Summary, Timestamp};
+use crate::domain::{Line, MessageId, Summary, Timestamp};
 use crate::engine::recall::Question;
-use crate::engine::transcript::Transcript;
-use crate::engine::{summary, terms};
-use crate::llm::{LlmError, Model};
+use crate::engine::terms;
+use crate::llm::Model;
 use crate::store::{Change, Selection};
 
 /// Prompts cut the window long before this, but a hub in which only people talk builds none.
-const WINDOW_LINES: u32 = 1000;
+pub const WINDOW_LINES: u32 = 1000;
 const WINDOW_BYTES: usize = 1024 * 1024;
 /// The store ranks by terms alone, and the prompt chooses among this many of its best.
 const RECALL_CANDIDATES: u32 = 12;
+/// Most hubs end younger than this, and never need an index.
+const INDEXED_FROM_LINES: usize = 32;
+/// More than a turn adds, and few enough that a mention does not notice the wait.
+const INDEXED_AT_A_TIME: usize = 3;
 const FOLD_RETRY: Duration = Duration::from_mins(1);
-const FOLD_OVERFLOWS: u32 = 2;
 /// A summary that is lost again sooner waits for the next turn, so that editing old lines cannot run up the bill.
 const BETWEEN_REBUILDS: Duration = Duration::from_mins(1);
 
@@ -84,8 +85,10 @@ impl Hub {
     pub(super) fn add_line(&mut self, line: Line) {
         line.messages.iter().for_each(|message| self.saw(message.id));
         self.changes.push(Change::Line(line.clone()));
+        if line.id < self.state.window_start.max(self.state.indexed_before) {
+            self.changes.push(index_of([&line]));
+        }
         if line.id < self.state.window_start {
-            self.changes.push(Change::Index(vec![(line.id, terms::of(&line.text))]));
             return;
         }
         let lines = &mut self.memory.lines;
@@ -121,9 +124,24 @@ impl Hub {
     /// Lines before `start` leave the prompt, and can be recalled from then on.
     pub(super) fn cut_window(&mut self, start: MessageId) {
         let count = self.memory.lines.partition_point(|line| line.id < start);
-        let cut = self.memory.lines.drain(..count).map(|line| (line.id, terms::of(&line.text)));
-        self.changes.push(Change::Index(cut.collect()));
+        let cut = &self.memory.lines[..count];
+        self.changes.push(index_of(cut.iter().filter(|line| line.id >= self.state.indexed_before)));
+        self.memory.lines.drain(..count);
         self.state.window_start = self.state.window_start.max(start);
+    }
+
+    /// Indexes a few more lines of the window. All at once when it is cut, they would hold up every hub's next save.
+    pub(super) fn index_ahead(&mut self) {
+        let lines = &self.memory.lines;
+        if lines.len() < INDEXED_FROM_LINES && self.state.indexed_before == MessageId::default() {
+            return;
+        }
+        let waiting = &lines[lines.partition_point(|line| line.id < self.state.indexed_before)..];
+        let batch = &waiting[..waiting.len().min(INDEXED_AT_A_TIME)];
+        if let Some(last) = batch.last() {
+            self.state.indexed_before = MessageId(last.id.0 + 1);
+            self.changes.push(index_of(batch));
+        }
     }
 
     pub(super) async fn recall(&self, question: &[Line]) -> Result<Vec<Line>> {
@@ -134,7 +152,7 @@ impl Hub {
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(self.app.store.recall(self.place.hub, &terms, RECALL_CANDIDATES).await?)
+        Ok(self.app.store.recall(self.place.hub, self.state.window_start, &terms, RECALL_CANDIDATES).await?)
     }
 
     /// Erases lines from the store, puts `replacement` in, and reads back what is left.
@@ -201,43 +219,6 @@ impl Hub {
     }
 }
 
-struct FoldJob {
-    app: Arc<App>,
-    hub: HubId,
-    payer: Payer,
-    model: Arc<Model>,
-    budget: usize,
-    language: Language,
-    so_far: Summary,
-    before: MessageId,
-}
-
-impl FoldJob {
-    async fn run(self) -> Option<String> {
-        let lines = self.app.store.lines(self.hub, self.so_far.before, self.before, WINDOW_LINES).await;
-        let lines = lines.inspect_err(|error| tracing::warn!(%error, "Could not read the lines to summarise")).ok()?;
-        for budget in (0..=FOLD_OVERFLOWS).map(|halvings| self.budget >> halvings) {
-            match self.summarise(&lines, budget).await {
-                Err(Failure::Model(LlmError::ContextOverflow)) => {}
-                outcome => return outcome.ok(),
-            }
-        }
-        None
-    }
-
-    async fn summarise(&self, lines: &[Line], budget: usize) -> Result<String, Failure> {
-        let troupe = self.payer.server.troupe();
-        let mut text = self.so_far.text.clone();
-        for batch in summary::batches(Transcript { language: self.language, personas: &troupe.names }, lines, budget) {
-            let prompt = summary::prompt(self.language, &text, &batch, budget);
-            let order = Order::new(self.model.clone(), prompt, self.payer.clone(), PersonaId::of_part("summary"));
-            match self.app.gate.complete(&order).await {
-                Ok(reply) => summary::trim(&reply, budget).clone_into(&mut text),
-                // Trying these lines again would fail again, for ever. Recall still has them.
-                Err(Failure::Model(LlmError::Moderated)) => {}
-                Err(failure) => return Err(failure),
-            }
-        }
-        Ok(text)
-    }
+fn index_of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Change {
+    Change::Index(lines.into_iter().map(|line| (line.id, terms::of(&line.text))).collect())
 }

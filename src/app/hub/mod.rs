@@ -7,6 +7,7 @@
 mod calling;
 mod company;
 mod corrections;
+mod folding;
 mod hearing;
 mod memory;
 mod reposts;
@@ -85,6 +86,8 @@ pub struct Hub {
 struct State {
     /// Prompts hold the lines from here on.
     window_start: MessageId,
+    /// The lines of the window that come before this one are indexed already.
+    indexed_before: MessageId,
     /// The highest id seen here, our own messages included.
     newest: MessageId,
     /// That of the last human line.

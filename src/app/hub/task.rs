@@ -91,6 +91,9 @@ impl Hub {
                 return self.wind_down().await;
             }
             let deadline = self.advance().await?;
+            if self.running.is_none() {
+                self.index_ahead();
+            }
             self.flush().await?;
             life.saved(std::mem::take(&mut has_spoken) || !self.mark.busy);
 

@@ -85,6 +85,28 @@ async fn a_fact_is_recalled_by_the_turn_that_first_cuts_it() {
 }
 
 #[tokio::test]
+async fn a_line_edited_between_its_indexing_and_its_cut_is_recalled_as_edited() {
+    let (s, mut talk) = (small_room_with(&[("LLM_CONTEXT_TOKENS", "8000")]).await, SmallTalk::new(1));
+    exchange(&s, &s.alice, "@Lingfeng hello").await;
+    let fact = s.alice.says("The harbour closes at dusk.");
+    for _ in 0..40 {
+        s.bob.says("Quite.");
+    }
+    until_stored(&s, "SELECT COUNT(*) FROM terms WHERE term = 'harbour'", 1).await;
+    let asked = prompt_for(&s, &s.bob, "@Lingfeng when does the harbour close?").await;
+    assert!(!asked.contains(RECALL_HEADING), "a line in the prompt needs no recalling: {asked}");
+
+    s.alice.edits(&fact, TELLING);
+    for _ in 0..200 {
+        s.bob.says(&talk.line());
+    }
+    exchange(&s, &s.bob, "@Boyu hello").await;
+    let (_, asked) = exchange(&s, &s.bob, ASKING).await;
+    assert!(asked.last().split_once(RECALL_HEADING).unwrap().1.contains(TELLING));
+    s.end().await;
+}
+
+#[tokio::test]
 async fn a_slow_summary_holds_up_no_answer_and_moderators_can_read_and_overrule_it() {
     let (s, gate) = (small_room().await, Gate::new());
     let held = gate.clone();

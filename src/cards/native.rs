@@ -2,8 +2,6 @@
 
 mod keys;
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml::de::{DeTable, Deserializer};
@@ -11,7 +9,7 @@ use toml::de::{DeTable, Deserializer};
 use super::check::{self, tidy, tidy_list, tidy_optional};
 use super::import::Beside;
 use super::{CardError, Import, Note, loose, picture};
-use crate::domain::{Card, Lorebook, Name, Persona};
+use crate::domain::{Card, Lorebook, Name, Persona, TomlSource};
 
 /// The fields are in the order in which they are written: short ones first, and last those that are not for people.
 #[derive(Default, Serialize, Deserialize)]
@@ -75,14 +73,14 @@ pub fn lore_to_toml(lore: &Lorebook) -> String {
 }
 
 pub(super) fn read(text: &str, name: Option<&Name>, beside: Beside) -> Result<Import, CardError> {
-    let source = Source(text);
-    let mut table = DeTable::parse(text).map_err(|error| source.syntax(&error))?;
+    let source = TomlSource(text);
+    let mut table = DeTable::parse(text).map_err(|error| syntax(source, &error))?;
     keys::review(table.get_mut(), source)?;
     let spans: Vec<_> = table.get_ref().keys().map(|key| (key.get_ref().to_string(), key.span())).collect();
     let at_key = |key: &str, error: CardError| {
         error.on_line(spans.iter().find(|(other, _)| other == key).map(|(_, span)| source.line(span)))
     };
-    let mut file = File::deserialize(Deserializer::from(table)).map_err(|error| source.syntax(&error))?;
+    let mut file = File::deserialize(Deserializer::from(table)).map_err(|error| syntax(source, &error))?;
 
     if let Some(lore) = &mut file.lore {
         check::lore_size(lore.entries.len())?;
@@ -131,24 +129,12 @@ impl File {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Source<'a>(&'a str);
-
-impl Source<'_> {
-    fn line(self, span: &Range<usize>) -> usize {
-        self.0.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
-    }
-
-    fn syntax(self, error: &toml::de::Error) -> CardError {
-        let line = error.span().map(|span| self.line(&span));
-        // Word processors, web pages and Chinese input methods put these where TOML wants their ASCII twins.
-        let near = error.span().and_then(|span| self.0.get(span.start..)?.chars().next());
-        let cause = match near.filter(|&c| "\u{A0}\u{3000}“”‘’，＝［］".contains(c)) {
-            Some(character) => CardError::Lookalike { character },
-            None => CardError::Syntax { format: "TOML", detail: error.message().to_owned() },
-        };
-        cause.on_line(line)
-    }
+fn syntax(source: TomlSource, error: &toml::de::Error) -> CardError {
+    let cause = match source.lookalike(error) {
+        Some(character) => CardError::Lookalike { character },
+        None => CardError::Syntax { format: "TOML", detail: error.message().to_owned() },
+    };
+    cause.on_line(error.span().map(|span| source.line(&span)))
 }
 
 fn write(file: &File) -> String {

@@ -11,6 +11,7 @@ mod persona;
 mod prompt;
 mod rules;
 mod time;
+mod toml_source;
 mod turn;
 pub mod wording;
 
@@ -24,5 +25,6 @@ pub use self::persona::{Avatar, Card, Persona};
 pub use self::prompt::{Message, Picture, Prompt, Role, Usage, clip_to_tokens, estimate_tokens};
 pub use self::rules::{Cast, Privacy, Scene, ServerRules};
 pub use self::time::Timestamp;
+pub use self::toml_source::TomlSource;
 pub use self::turn::{Call, Cause, Outcome, Redo, Turn, TurnState};
 pub(crate) use self::wording::say;

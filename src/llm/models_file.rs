@@ -16,7 +16,7 @@ use super::models::{FEWEST_CONTEXT_TOKENS, Limits, read_key};
 use super::provider::{Dialect, Provider};
 use super::remote::{Endpoint, Remote};
 use super::{Model, http};
-use crate::domain::Env;
+use crate::domain::{Env, Language, TomlSource, say};
 
 const DEFAULT_PATH: &str = "models.toml";
 /// Discord's limit for a choice in a command.
@@ -59,21 +59,38 @@ pub fn load(env: &Env, limits: Limits) -> anyhow::Result<BTreeMap<String, Arc<Mo
         bail!("{path} is not UTF-8 text. Save it again as UTF-8.");
     }
     parse(&text, env, limits).map_err(|Fault(span, problem)| {
-        let line = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-        let key = text.lines().nth(line).and_then(|line| line.split_once('=')).map(|(key, _)| key.trim());
+        let line = TomlSource(&text).line(&span);
+        let key = text.lines().nth(line - 1).and_then(|line| line.split_once('=')).map(|(key, _)| key.trim());
         let key = key.filter(|key| is_identifier(key)).map(|key| format!(", `{key}`")).unwrap_or_default();
-        anyhow!("{path}, line {}{key}: {problem}", line + 1)
+        anyhow!("{path}, line {line}{key}: {problem}")
     })
 }
 
 fn parse(text: &str, env: &Env, limits: Limits) -> Result<BTreeMap<String, Arc<Model>>, Fault> {
-    let file: File =
-        toml::from_str(text).map_err(|error| Fault(error.span().unwrap_or_default(), error.message().to_owned()))?;
+    let file: File = toml::from_str(text).map_err(|error| unreadable(text, &error))?;
     let models = file.models.into_iter().map(|(name, entry)| {
         let model = entry.into_model(&name, env, limits)?;
         Ok((name.into_inner(), Arc::new(model)))
     });
     models.collect()
+}
+
+/// The parser's own words, except for the slips of pasting and typing that they explain badly.
+fn unreadable(text: &str, error: &toml::de::Error) -> Fault {
+    let span = error.span().unwrap_or_default();
+    let source = TomlSource(text);
+    let unquoted = text.get(span.clone()).and_then(|value| value.strip_prefix(['"', '\''])?.strip_suffix(['"', '\'']));
+    let problem = if let Some(character) = source.lookalike(error) {
+        let code = format!("U+{:04X}", u32::from(character));
+        say!(Language::English, cards::lookalike, character, code)
+    } else if text.lines().nth(source.line(&span) - 1).is_some_and(|line| line.starts_with("```")) {
+        "the ``` lines around a pasted example are not part of it. Remove them.".into()
+    } else if unquoted.is_some_and(|value| value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok()) {
+        "write numbers, true and false without quotes.".into()
+    } else {
+        error.message().into()
+    };
+    Fault(span, problem)
 }
 
 impl Entry {

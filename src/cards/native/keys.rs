@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use toml::Spanned;
 use toml::de::{DeArray, DeTable, DeValue};
 
-use super::Source;
 use crate::cards::{CardError, loose};
+use crate::domain::TomlSource;
 
 type Keys = &'static [(&'static str, Kind)];
 
@@ -70,7 +70,7 @@ const FOREIGN: [(&str, &str); 6] = [
     ("picture", "avatar"),
 ];
 
-pub fn review<'i>(persona: &mut DeTable<'i>, source: Source<'i>) -> Result<(), CardError> {
+pub fn review<'i>(persona: &mut DeTable<'i>, source: TomlSource<'i>) -> Result<(), CardError> {
     // `[[lore]]` is short for `[[lore.entries]]`.
     if let Some(lore) = persona.get_mut("lore").filter(|lore| lore.get_ref().is_array()) {
         let entries = std::mem::replace(lore, Spanned::new(lore.span(), DeValue::Boolean(false)));
@@ -80,7 +80,7 @@ pub fn review<'i>(persona: &mut DeTable<'i>, source: Source<'i>) -> Result<(), C
     review_table(persona, PERSONA, source)
 }
 
-fn review_table<'i>(table: &mut DeTable<'i>, keys: Keys, source: Source<'i>) -> Result<(), CardError> {
+fn review_table<'i>(table: &mut DeTable<'i>, keys: Keys, source: TomlSource<'i>) -> Result<(), CardError> {
     for (key, value) in table.iter_mut() {
         let Some(&(_, kind)) = keys.iter().find(|(known, _)| known == key.get_ref()) else {
             return Err(unknown(key.get_ref(), keys).on_line(Some(source.line(&key.span()))));
@@ -91,7 +91,7 @@ fn review_table<'i>(table: &mut DeTable<'i>, keys: Keys, source: Source<'i>) -> 
 }
 
 /// A value of the wrong type is left for the deserializer to refuse.
-fn review_value<'i>(value: &mut Spanned<DeValue<'i>>, kind: Kind, source: Source<'i>) -> Result<(), CardError> {
+fn review_value<'i>(value: &mut Spanned<DeValue<'i>>, kind: Kind, source: TomlSource<'i>) -> Result<(), CardError> {
     let span = value.span();
     let mended = match (kind, value.get_mut()) {
         (Kind::Table(keys), DeValue::Table(table)) => return review_table(table, keys, source),

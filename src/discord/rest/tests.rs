@@ -16,11 +16,15 @@ async fn answering(answers: &[(u16, &'static str)]) -> (Rest, Script) {
         let (status, body) = answers.lock().pop_front().unwrap();
         async move { (StatusCode::from_u16(status).unwrap(), [("location", "/elsewhere")], body) }
     });
+    (sending_to(server).await, script)
+}
+
+async fn sending_to(server: axum::Router) -> Rest {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, server).into_future());
-    let env = [("DISCORD_TOKEN", "hush"), ("DISCORD_API_BASE", &origin)].into_iter().collect();
-    (Rest::new(&Settings::from_env(&env).unwrap()).unwrap(), script)
+    let env = [("DISCORD_TOKEN", "hush"), ("DISCORD_API_BASE", &origin), ("DISCORD_REQUESTS_PER_SECOND", "0")];
+    Rest::new(&Settings::from_env(&env.into_iter().collect()).unwrap()).unwrap()
 }
 
 fn webhook() -> Route<'static> {
@@ -56,6 +60,29 @@ async fn a_download_is_bounded_and_follows_no_redirect() {
     assert_eq!(rest.download(&url, 4).await, Err(StageError::TooLarge));
     assert!(matches!(rest.download(&url, 5).await, Err(StageError::Refused(_))));
     assert_eq!(script.lock().len(), 1);
+}
+
+#[tokio::test]
+async fn a_burst_shares_a_bounded_number_of_connections_and_an_interaction_passes_it() {
+    let (arrivals, mut arrived) = tokio::sync::watch::channel(0);
+    let open = tokio_util::sync::CancellationToken::new();
+    let opened = open.clone();
+    let rest = sending_to(axum::Router::new().fallback(async move |uri: axum::http::Uri| {
+        if !uri.path().contains("/interactions/") {
+            arrivals.send_modify(|count| *count += 1);
+            opened.cancelled().await;
+        }
+    }))
+    .await;
+    let edit = |id| rest.patch(Route::WebhookWithToken { webhook_id: snowflake(id), token: "hush" }).send();
+    let burst = futures_util::future::try_join_all((1..=200).map(edit));
+    let meanwhile = async {
+        arrived.wait_for(|&count| count >= FEWEST_CONNECTIONS).await.unwrap();
+        rest.post(Route::InteractionResponse { interaction_id: snowflake(1), token: "hush" }).send().await.unwrap();
+        assert_eq!(*arrived.borrow(), FEWEST_CONNECTIONS);
+        open.cancel();
+    };
+    assert_eq!(tokio::join!(burst, meanwhile).0.unwrap().len(), 200);
 }
 
 #[test]

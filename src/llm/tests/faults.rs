@@ -244,3 +244,20 @@ async fn a_local_server_lists_its_models() {
     server.accept_any_key();
     assert_eq!(list_models(&server.base_url()).await.unwrap(), [MODEL]);
 }
+
+/// With this many under way, each is read in batches.
+#[tokio::test]
+async fn a_hundred_replies_at_once_come_whole_and_a_cut_among_them_is_noticed() {
+    let rig = Rig::new("openai").await;
+    let answer = |number: &str| format!("Reply {number} goes on, word by word, well past its first words. ").repeat(2);
+    rig.server.respond(move |request| {
+        let reply = Reply::words(&answer(request.last())).paced(Duration::from_millis(10));
+        if request.last() == "0" { reply.cut() } else { reply }
+    });
+    let prompts: Vec<_> = (0..100).map(|number| question(&number.to_string())).collect();
+    let heard = futures_util::future::join_all(prompts.iter().map(|prompt| hear(&rig.model, prompt))).await;
+    assert!(matches!(heard[0].error, Some(LlmError::Cut(_))));
+    for (number, heard) in heard.iter().enumerate().skip(1) {
+        assert_eq!((&heard.text, &heard.error), (&answer(&number.to_string()), &None));
+    }
+}

@@ -39,6 +39,8 @@ async fn every_fault_is_reported_at_once() {
     let mut s = Scenario::prepare().await;
     s.set("USER_TIME_TO_SPEAK", "soon");
     s.set("RETENTION_DAYS", "-1");
+    s.set("HTTP_ADDR", "everywhere");
+    s.set("LOG_FORMAT", "xml");
     s.set("DATABASE_URL", "sqlite://personas/ada.toml/teahouse.db");
     s.write("personas/ada.toml", "name = Ada\n");
     let address = s.model.base_url();
@@ -52,6 +54,8 @@ async fn every_fault_is_reported_at_once() {
     });
     s.discord.set_message_content(false);
     let expected = [
+        ("FAIL Settings", "HTTP_ADDR"),
+        ("FAIL Settings", "LOG_FORMAT"),
         ("FAIL Settings", "USER_TIME_TO_SPEAK"),
         ("FAIL Settings", "RETENTION_DAYS"),
         ("FAIL Personas", "ada.toml"),
@@ -66,7 +70,7 @@ async fn every_fault_is_reported_at_once() {
     ];
     let finished = s.run(&["doctor"], "").await;
     reports(&finished, &expected);
-    assert!(finished.stderr.contains("7 of the checks failed"));
+    assert!(finished.stderr.contains("9 of the checks failed"));
     s.end().await;
 }
 

@@ -116,6 +116,23 @@ async fn a_mention_older_than_ten_minutes_is_only_heard() {
 }
 
 #[tokio::test]
+async fn chatter_from_before_the_hub_is_not_answered_by_a_later_catch_up() {
+    let mut s = Scenario::prepare().await;
+    s.bob.says("Nice weather.");
+    s.bob.says("Good for drying tea.");
+    s.launch().await;
+    become_hub(&s, &s.room).await;
+    s.admin.runs("/scene follow on:true").answer().await;
+    s.model.queue("Back again.");
+    s.discord.invalidate_sessions();
+    s.alice.says("@Boyu are you there?");
+    s.room.hears("Boyu").await;
+    s.room.stays_quiet().await;
+    assert_eq!(s.model.requests().len(), 2);
+    s.end().await;
+}
+
+#[tokio::test]
 async fn edits_and_deletions_while_away_reach_the_next_prompt() {
     let mut s = known_hub(&[]).await;
     let (edited, deleted) = (s.bob.says("I like jasmine."), s.bob.says("My password is osmanthus."));

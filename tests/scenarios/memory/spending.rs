@@ -93,6 +93,26 @@ async fn chains_and_rerolls_count_against_the_share_of_whoever_set_them_off() {
 }
 
 #[tokio::test]
+async fn a_chain_that_a_reroll_sets_off_is_paid_by_whoever_rerolled() {
+    let s = small_room().await;
+    costly(&s);
+    let (answer, _) = exchange(&s, &s.alice, "@Lingfeng one").await;
+    s.model.queue(Reply::text("Ask @Boyu.").usage(9_000, 0, 1_000));
+    s.admin.uses_menu("Reroll", &answer).answer().await;
+    s.room.until("the chain", |it| it.author.name == "Boyu" && it.is_finished()).await;
+    for (member, tokens) in [(&s.alice, 10_000), (&s.admin, 20_000)] {
+        until_stored(
+            &s,
+            &format!("SELECT COALESCE(MAX(tokens), 0) FROM member_spending WHERE member = {}", member.id),
+            tokens,
+        )
+        .await;
+    }
+    s.room.skip();
+    s.end().await;
+}
+
+#[tokio::test]
 async fn summaries_count_against_the_servers_cap() {
     let s = small_room_with(&[("DAILY_TOKEN_LIMIT", "100000")]).await;
     s.model.respond(|it| if is_summary(it) { agrees(it).usage(100_000, 0, 10) } else { agrees(it) });

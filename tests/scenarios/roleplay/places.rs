@@ -129,6 +129,24 @@ async fn a_locked_thread_holds_the_run_until_it_is_unlocked() {
 }
 
 #[tokio::test]
+async fn a_held_run_does_not_go_on_under_a_channel_that_was_denied_meanwhile() {
+    let s = Scenario::start().await;
+    let thread = held_by_a_lock(&s).await;
+    s.admin.runs(&format!("/teahouse channels deny:{}", s.room.id)).answer().await;
+    thread.reopen();
+    thread.skip();
+    thread.stays_quiet().await;
+    assert_eq!(s.model.requests().len(), 1);
+
+    s.admin.runs(&format!("/teahouse channels allow:{}", s.room.id)).answer().await;
+    thread.lock();
+    thread.reopen();
+    thread.closing().await;
+    assert_eq!(thread.spoken(), one_round());
+    s.end().await;
+}
+
+#[tokio::test]
 async fn a_thread_unlocked_while_the_bot_was_away_goes_on_too() {
     let mut s = Scenario::start().await;
     let thread = held_by_a_lock(&s).await;

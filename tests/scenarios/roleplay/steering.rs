@@ -1,6 +1,7 @@
 //! What people type during a run, and what stays whole when the context is short.
 
 use super::*;
+use crate::support::Reposter;
 
 #[tokio::test]
 async fn steering_and_a_long_task_reach_both_roles_and_the_writer() {
@@ -31,6 +32,34 @@ async fn steering_and_a_long_task_reach_both_roles_and_the_writer() {
     assert!(requests[2].is_for("Owner") && requests[3].is_for("Marketer") && requests[5].is_for("Result Writer"));
     assert!(closing.file("transcript.md").text().contains("> **Alice:** The budget is $500"));
     thread.messages()[0].clone().saying(&task);
+    s.end().await;
+}
+
+#[tokio::test]
+async fn steering_through_a_proxy_bot_counts_even_if_the_deletion_comes_first() {
+    let s = Scenario::start().await;
+    let (thread, gate) = s.rose_night_midway().await;
+    s.queue_ending();
+    let alice = s.alice.at(&thread);
+    alice.deletes(&alice.says("k: Add a raffle"));
+    alice.copied_by(Reposter::PluralKit, "Kit", "Add a raffle");
+    s.has_heard(&thread).await;
+    gate.release();
+    thread.closing().await;
+    let asked = s.prompt_number(2).await;
+    let (_, steering) = asked.last().split_once("It outranks the task").unwrap();
+    assert!(steering.contains("Add a raffle") && !steering.contains("k: Add"), "{steering}");
+    s.end().await;
+}
+
+#[tokio::test]
+async fn a_person_picked_in_the_task_reaches_the_model_as_a_name() {
+    let s = Scenario::start().await;
+    s.queue_rounds(1..=1);
+    s.queue_ending();
+    let command = ROSE_NIGHT.replace("rose night", &format!("rose night for <@{}>", s.bob.id));
+    opens(&s.alice, &command).await.closing().await;
+    assert!(s.prompt_number(0).await.system.contains("rose night for @Bob"));
     s.end().await;
 }
 

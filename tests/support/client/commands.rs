@@ -110,6 +110,9 @@ impl Person {
                 let length = u32::try_from(text.chars().count()).unwrap();
                 assert!((1..=6000).contains(&length), "{name} takes 1 to 6000 characters");
                 within(length.into(), "min_length", "max_length");
+                for user in world.users.values().filter(|user| text.contains(&format!("<@{}>", user.id))) {
+                    resolved["users"][user.id.to_string()] = user.json();
+                }
             }
             kind @ (4 | 10) => {
                 value =

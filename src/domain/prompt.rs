@@ -1,6 +1,7 @@
 //! What a model is sent, in the one shape that every provider accepts, and what that costs.
 
 use std::ops::AddAssign;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -80,33 +81,39 @@ impl Prompt {
     }
 }
 
-/// Tenths of a token. Tokenisers differ, so these err high: English prose runs at about four characters a token,
-/// digits and punctuation at fewer, and Chinese at one or more.
-fn weight(c: char) -> usize {
-    match c {
-        'a'..='z' | 'A'..='Z' | ' ' => 3,
-        '\0'..='\u{7FF}' => 6,
-        '\u{800}'..='\u{FFFF}' => 10,
-        _ => 20,
+/// Tenths of a token for the character that starts with this byte. Tokenisers differ, so these err high: English prose
+/// runs at about four characters a token, digits and punctuation at fewer, and Chinese at one or more.
+fn weight(byte: u8) -> u8 {
+    match byte {
+        b'a'..=b'z' | b'A'..=b'Z' | b' ' => 3,
+        0x80..0xC0 => 0,
+        ..0xE0 => 6,
+        0xE0..0xF0 => 10,
+        0xF0.. => 20,
     }
 }
 
+/// Every prompt is weighed whole, and looking up is several times faster than branching.
+static WEIGHTS: LazyLock<Vec<u8>> = LazyLock::new(|| (0..=u8::MAX).map(weight).collect());
+
 pub fn estimate_tokens(text: &str) -> usize {
-    text.chars().map(weight).sum::<usize>().div_ceil(10)
+    let weights = &WEIGHTS[..=usize::from(u8::MAX)];
+    text.bytes().map(|byte| usize::from(weights[usize::from(byte)])).sum::<usize>().div_ceil(10)
 }
 
 /// The longest start of `text` that fits in `tokens`.
 pub fn clip_to_tokens(text: &str, tokens: usize) -> &str {
     // Most texts are far too short to need counting. No byte weighs more than a punctuation mark.
-    if text.len().saturating_mul(weight('.')) <= tokens.saturating_mul(10) {
+    if text.len().saturating_mul(weight(b'.').into()) <= tokens.saturating_mul(10) {
         return text;
     }
     let mut total = 0;
-    let first_over = text.char_indices().find(|&(_, c)| {
-        total += weight(c);
+    // Only a character's first byte has weight, so that is where this stops.
+    let first_over = text.bytes().position(|byte| {
+        total += usize::from(weight(byte));
         total.div_ceil(10) > tokens
     });
-    first_over.map_or(text, |(end, _)| &text[..end])
+    first_over.map_or(text, |end| &text[..end])
 }
 
 /// Tokens spent.
@@ -150,6 +157,8 @@ mod tests {
     #[test]
     fn clipping_keeps_whole_characters_within_the_estimate() {
         assert_eq!(clip_to_tokens("凌风你好", 2), "凌风");
+        assert_eq!(clip_to_tokens("é🍵é", 2), "é");
+        assert_eq!(estimate_tokens(&"a.é茶🍵".repeat(10)), 3 + 6 + 6 + 10 + 20);
         assert_eq!(clip_to_tokens("short", 100), "short");
         assert_eq!(estimate_tokens(clip_to_tokens(&"word ".repeat(100), 30)), 30);
     }

@@ -56,16 +56,16 @@ impl<'a> Question<'a> {
         }
         let candidates: Vec<_> =
             candidates.into_iter().filter(|line| !line.withheld).map(|line| (line, shared(line, &wanted))).collect();
-        let weight = |term| 10_000 / candidates.iter().filter(|(_, shared)| shared.contains(term)).count().max(1);
+        let weight = |term| 10_000 / candidates.iter().filter(|(_, shared)| shared.contains(&term)).count().max(1);
         let weights: Vec<_> = wanted.iter().map(|term| (term, weight(term))).collect();
 
         let mut scored: Vec<(usize, &Line)> = Vec::new();
         for (line, shared) in &candidates {
             let is_met = |asked: &Vec<String>| {
-                asked.iter().filter(|term| shared.contains(*term)).count() >= asked.len().div_ceil(ONE_IN)
+                asked.iter().filter(|term| shared.contains(term)).count() >= asked.len().div_ceil(ONE_IN)
             };
             if self.asked.iter().any(is_met) {
-                let score = weights.iter().filter(|(term, _)| shared.contains(*term)).map(|(_, weight)| weight).sum();
+                let score = weights.iter().filter(|(term, _)| shared.contains(term)).map(|(_, weight)| weight).sum();
                 scored.push((score, line));
             }
         }
@@ -96,13 +96,17 @@ fn asks(text: &str) -> bool {
 }
 
 /// The terms of `wanted` that the line has. An earlier asking of the same question is no answer to it.
-fn shared(line: &Line, wanted: &[String]) -> HashSet<String> {
-    let mut shared = HashSet::new();
-    for sentence in line.text.split_inclusive(SENTENCE_ENDS) {
-        let (matching, other): (Vec<_>, Vec<_>) =
-            terms::of(sentence).into_iter().partition(|term| wanted.contains(term));
-        let is_echo = asks(sentence) && other.len() < matching.len();
-        shared.extend(matching.into_iter().filter(|_| !is_echo));
+fn shared<'w>(line: &Line, wanted: &'w [String]) -> Vec<&'w String> {
+    let mut shared = Vec::new();
+    for sentence in line.text.to_lowercase().split_inclusive(SENTENCE_ENDS) {
+        let mut matching: Vec<_> =
+            terms::each(sentence).filter_map(|term| wanted.iter().find(|wanted| *wanted == term)).collect();
+        matching.sort_unstable();
+        matching.dedup();
+        let is_echo = || asks(sentence) && terms::of(sentence).len() < 2 * matching.len();
+        if !matching.is_empty() && !is_echo() {
+            shared.extend(matching);
+        }
     }
     shared
 }

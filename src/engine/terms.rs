@@ -24,38 +24,36 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 /// The same for Chinese, where they also serve as the spaces that it lacks.
 const STOP_CHARACTERS: &str = "的了是我你他她它们在吗呢吧啊呀这那哪个什么怎有和也就都很不还请问记觉得说过来着一";
 
-/// Each term once, in the order of the text.
+/// Each term once, those of the first words first.
 pub fn of(text: &str) -> Vec<String> {
-    let characters: Vec<char> = text.chars().flat_map(char::to_lowercase).collect();
-    let runs =
-        characters.chunk_by(|&a, &b| (a.is_alphanumeric(), is_unspaced(a)) == (b.is_alphanumeric(), is_unspaced(b)));
-    let terms = runs.flat_map(|run| match run[0] {
-        first if is_unspaced(first) => pairs(run),
-        first if first.is_alphanumeric() => word(run).into_iter().collect(),
-        _ => Vec::new(),
-    });
-    let mut seen = HashSet::new();
-    terms.filter(|term| seen.insert(term.clone())).take(TERMS_PER_LINE).collect()
+    let (text, mut seen) = (text.to_lowercase(), HashSet::new());
+    each(&text).filter(|&term| seen.insert(term)).take(TERMS_PER_LINE).map(String::from).collect()
+}
+
+/// The terms of text in lower case, with repeats.
+pub fn each(lower_case: &str) -> impl Iterator<Item = &str> {
+    let runs = lower_case.split(|c: char| !c.is_alphanumeric() && !is_unspaced(c));
+    runs.flat_map(|run| {
+        let words = run.split(is_unspaced).filter_map(stem);
+        let unspaced = (!run.is_ascii()).then(|| run.split(|c| !is_unspaced(c) || STOP_CHARACTERS.contains(c)));
+        words.chain(unspaced.into_iter().flatten().flat_map(pairs))
+    })
 }
 
 /// The characters at either end also stand alone, since that is where a word of one character, such as 猫, shows.
-fn pairs(run: &[char]) -> Vec<String> {
-    let stretches = run.split(|&c| STOP_CHARACTERS.contains(c)).filter(|stretch| !stretch.is_empty());
-    let terms = stretches
-        .flat_map(|stretch| stretch.chunks(1).take(1).chain(stretch.windows(2)).chain(stretch.rchunks(1).take(1)));
-    terms.map(String::from_iter).collect()
+fn pairs(stretch: &str) -> impl Iterator<Item = &str> {
+    let starts = stretch.char_indices().map(|(start, _)| start);
+    let ends = stretch.char_indices().map(|(start, c)| start + c.len_utf8());
+    let bounds = starts.clone().take(1).chain(starts).zip(ends.chain([stretch.len()]));
+    bounds.map(|(start, end)| &stretch[start..end])
 }
 
-fn word(run: &[char]) -> Option<String> {
-    let word: String = run.iter().take(WORD_CHARS).collect();
-    if run.len() < 2 || STOP_WORDS.contains(word.as_str()) {
-        return None;
-    }
+fn stem(word: &str) -> Option<&str> {
+    let word = word.char_indices().nth(WORD_CHARS).map_or(word, |(end, _)| &word[..end]);
+    word.chars().nth(1).filter(|_| !STOP_WORDS.contains(word))?;
     // Enough stemming for "names" to find "named". Both sides are cut alike, so "glas" for "glass" does no harm.
-    let stem = ["s", "ing", "ed", "e"]
-        .into_iter()
-        .fold(word.as_str(), |stem, ending| stem.strip_suffix(ending).filter(|rest| rest.len() > 2).unwrap_or(stem));
-    Some(stem.to_owned())
+    let endings = ["s", "ing", "ed", "e"].into_iter();
+    Some(endings.fold(word, |stem, ending| stem.strip_suffix(ending).filter(|rest| rest.len() > 2).unwrap_or(stem)))
 }
 
 #[cfg(test)]
@@ -67,7 +65,7 @@ mod tests {
 
     #[test]
     fn chinese_gives_pairs_of_characters_even_beside_latin_letters() {
-        let terms = ["猫", "猫叫", "叫", "mochi", "传", "传国", "国玉", "玉玺", "玺", "茶"];
+        let terms = ["mochi", "猫", "猫叫", "叫", "传", "传国", "国玉", "玉玺", "玺", "茶"];
         assert_eq!(super::of("我的猫叫Mochi，传国玉玺在哪？茶"), terms);
     }
 }

@@ -31,7 +31,7 @@ struct Original {
     /// Taken by its repost.
     text: Option<String>,
     /// What its deletion undid, in case the repost comes second.
-    undone: Option<(Line, Vec<Call>)>,
+    undone: Option<Box<(Line, Vec<Call>)>>,
     /// The message itself, if its deletion arrived first. Only a repost gets it heard.
     overtaken: Option<Box<Heard>>,
 }
@@ -52,7 +52,7 @@ impl Originals {
 
     pub fn note_undone(&mut self, line: Line, calls: Vec<Call>) {
         if let Some(original) = self.messages.iter_mut().find(|original| original.id == line.id) {
-            original.undone = Some((line, calls));
+            original.undone = Some(Box::new((line, calls)));
         }
     }
 
@@ -100,7 +100,7 @@ impl Hub {
             }
             return Ok(repost.author == Author::Proxy);
         };
-        let (id, undone) = (original.id, original.undone.take());
+        let (id, undone) = (original.id, original.undone.take().map(|undone| *undone));
         if let Some(overtaken) = original.overtaken.take() {
             self.recent.forget_deletion(id);
             self.recent.originals.messages.retain(|original| original.id != id);

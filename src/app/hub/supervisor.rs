@@ -69,23 +69,23 @@ pub async fn supervise(app: Arc<App>, place: Place, mut inbox: Inbox) {
 impl Life {
     /// A round has been saved. Only `progress` shows that the trouble is over: a turn that fails at its end begins well.
     pub fn saved(&mut self, progress: bool) {
-        self.unsaved.clear();
+        self.unsaved = Vec::new();
         if progress {
             self.trouble = Trouble::default();
         }
     }
 
     async fn run(&mut self, app: &Arc<App>, place: Place, inbox: &mut Inbox) -> Result<()> {
-        let mut hub = Hub::load(app.clone(), place, inbox.verified).await?;
+        let mut hub = Box::pin(Hub::load(app.clone(), place, inbox.verified)).await?;
         if self.trouble.panics >= PANICS {
             self.unsaved.clear();
             inbox.missed.store(false, Ordering::Relaxed);
-            hub.drop_everything_in_hand().await?;
+            Box::pin(hub.drop_everything_in_hand()).await?;
         }
         let outcome = hub.serve(inbox, self).await;
         self.language = hub.state.language;
         self.was_addressed = hub.floor.is_busy() || hub.roleplay_is_going();
-        hub.suspend_turn().await;
+        Box::pin(hub.suspend_turn()).await;
         outcome
     }
 

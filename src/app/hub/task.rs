@@ -69,28 +69,20 @@ impl Mail {
 
 impl Hub {
     /// Returns `Ok` once the hub is idle, or the app is closing.
+    ///
+    /// The steps are boxed, so that a hub that is only waiting holds little more than its state.
     pub(super) async fn serve(&mut self, inbox: &mut Inbox, life: &mut Life) -> Result<()> {
         let app = self.app.clone();
         for heard in life.unsaved.clone() {
-            self.handle(Mail::Said(heard)).await?;
+            Box::pin(self.handle(Mail::Said(heard))).await?;
         }
         let (mut mail, mut has_spoken) = (None, false);
         loop {
-            if inbox.missed.swap(false, Ordering::Relaxed) {
-                self.handle(Mail::Gap { newest: Some(MessageId::LAST) }).await?;
-            }
-            for _ in 0..MAIL_PER_ROUND {
-                let Some(mail) = mail.take().or_else(|| inbox.mail.try_recv().ok()) else { break };
-                if let Mail::Said(heard) = &*mail {
-                    life.unsaved.push(heard.clone());
-                }
-                self.handle(*mail).await?;
-            }
-            self.remove_leftovers().await?;
+            Box::pin(self.read_mail(mail.take(), inbox, life)).await?;
             if app.closing.is_cancelled() {
-                return self.wind_down().await;
+                return Box::pin(self.wind_down()).await;
             }
-            let deadline = self.advance().await?;
+            let deadline = Box::pin(self.advance()).await?;
             if self.running.is_none() {
                 self.index_ahead();
             }
@@ -105,7 +97,7 @@ impl Hub {
             tokio::select! {
                 biased;
                 spoken = async { match running { Some(running) => running.speech.finished().await, None => pending().await } } => {
-                    let ended = self.end_speech(spoken).await;
+                    let ended = Box::pin(self.end_speech(spoken)).await;
                     self.tolerate(ended).await?;
                     has_spoken = true;
                 }
@@ -128,6 +120,20 @@ impl Hub {
                 }
             }
         }
+    }
+
+    async fn read_mail(&mut self, mut first: Option<Box<Mail>>, inbox: &mut Inbox, life: &mut Life) -> Result<()> {
+        if inbox.missed.swap(false, Ordering::Relaxed) {
+            self.handle(Mail::Gap { newest: Some(MessageId::LAST) }).await?;
+        }
+        for _ in 0..MAIL_PER_ROUND {
+            let Some(mail) = first.take().or_else(|| inbox.mail.try_recv().ok()) else { break };
+            if let Mail::Said(heard) = &*mail {
+                life.unsaved.push(heard.clone());
+            }
+            self.handle(*mail).await?;
+        }
+        self.remove_leftovers().await
     }
 
     async fn handle(&mut self, mail: Mail) -> Result<()> {

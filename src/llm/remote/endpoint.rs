@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Response, redirect};
 use secrecy::{ExposeSecret, SecretString};
@@ -58,11 +59,14 @@ impl Endpoint {
         Self { dialect, base_url, key, client: OnceCell::new() }
     }
 
-    /// A POST if there is a body, else a GET.
-    pub(super) async fn send(&self, path: &str, body: Option<&Value>) -> Result<Response, LlmError> {
+    /// A POST if there is `json`, else a GET.
+    pub(super) async fn send(&self, path: &str, json: Option<Bytes>) -> Result<Response, LlmError> {
         let client = self.client().await?;
         let url = http::beneath(&self.base_url, path);
-        let mut request = if let Some(body) = body { client.post(url).json(body) } else { client.get(url) };
+        let mut request = match json {
+            Some(json) => client.post(url).header(CONTENT_TYPE, "application/json").body(json),
+            None => client.get(url),
+        };
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
         if self.dialect == Dialect::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");

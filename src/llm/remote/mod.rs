@@ -10,6 +10,7 @@ mod reply;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::{StreamExt, TryFutureExt};
 use parking_lot::{Mutex, MutexGuard};
 use reqwest::Response;
@@ -76,11 +77,13 @@ impl Remote {
     }
 
     /// Sends the request, and sends it again without each nicety that is refused.
-    async fn open(&self, mut body: Value) -> Result<Response, LlmError> {
+    ///
+    /// `json` is parsed again in that rare case, since it is held for as long as the model takes to begin.
+    async fn open(&self, mut json: Bytes) -> Result<Response, LlmError> {
         let path = if self.endpoint.dialect == Dialect::Anthropic { "messages" } else { "chat/completions" };
         let mut removed = Vec::new();
         loop {
-            let response = self.endpoint.send(path, Some(&body)).await?;
+            let response = self.endpoint.send(path, Some(json.clone())).await?;
             if response.status().is_success() {
                 // Only a success proves that what was removed had been the trouble.
                 self.remember(removed);
@@ -89,10 +92,12 @@ impl Remote {
             let refusal = Refusal::read(response, &self.endpoint).await;
             let error = refusal.classify(self.endpoint.dialect);
             let is_about_form = matches!(error, LlmError::Refused(_) | LlmError::Unavailable { .. });
+            let mut body = serde_json::from_slice(&json).unwrap_or_default();
             match Nicety::blamed_by(&refusal, &body) {
                 Some(nicety) if is_about_form && nicety.remove_from(&mut body) => removed.push(nicety),
                 _ => return Err(error),
             }
+            json = encode(&body);
         }
     }
 
@@ -113,11 +118,11 @@ impl Remote {
 
 impl Backend for Remote {
     fn stream(self: Arc<Self>, prompt: &Prompt) -> Chunks {
-        let body = self.body(prompt);
+        let json = encode(&self.body(prompt));
         let call = async move {
             let deadline = Instant::now() + self.timeout;
             // Boxed, so that the large state of a request is freed while the reply streams.
-            let opened = timeout_at(deadline, Box::pin(self.open(body))).await;
+            let opened = timeout_at(deadline, Box::pin(self.open(json))).await;
             let response = opened.map_err(|_| LlmError::Stalled(self.timeout))??;
             Ok(reply::read(self, response, deadline))
         };
@@ -148,6 +153,11 @@ impl Nicety {
         };
         body.as_object_mut().and_then(|fields| fields.remove(field)).is_some()
     }
+}
+
+/// With no spare capacity, of which hundreds of waiting requests would hold megabytes.
+fn encode(body: &Value) -> Bytes {
+    serde_json::to_vec(body).expect("a JSON value can be written").into_boxed_slice().into()
 }
 
 /// Providers refuse a message with no text.

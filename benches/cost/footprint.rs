@@ -74,10 +74,10 @@ pub async fn over_many_turns() {
             rig.exchanges(&askers, HUBS).await;
             rig.forget_the_past();
         }
-        readings.push(rig.meter().memory());
+        readings.push(rig.meter().heap());
     }
     let (first, middle, last) = (readings[0], readings[4], readings[9]);
-    let row = Row::new("Memory after 10,000 / 50,000 / 100,000 turns", format!("{first} / {middle} / {last}"));
+    let row = Row::new("Heap after 10,000 / 50,000 / 100,000 turns", format!("{first} / {middle} / {last}"));
     row.target("flat (within 5%)", readings.iter().all(|reading| reading.0 <= first.0 * DRIFT)).print();
     rig.end().await;
 }

@@ -24,8 +24,6 @@ const BREATH: Duration = Duration::from_millis(3);
 
 struct Times {
     all: Spread,
-    /// Without the mentions that came while the bot was filing a summary, and indexing the lines that it covers.
-    undisturbed: Spread,
     floor: Spread,
 }
 
@@ -38,7 +36,6 @@ pub async fn to_the_model() -> Spread {
 pub async fn with_full_prompt() {
     let times = sample(start(Rig::prepare().await).await, 1, None).await;
     times.report("The same with a full prompt, summaries and recall", &TO_THE_MODEL);
-    Row::new("The same without the mentions that came on the heels of a summary", times.undisturbed).print();
 }
 
 pub async fn to_the_channel() {
@@ -143,18 +140,15 @@ impl Times {
 async fn sample(rig: Rig, hubs: usize, facts: Option<u32>) -> Times {
     let mut askers = rig::askers(&rig.scenario.server, hubs - 1);
     askers.push(rig.scenario.alice.clone());
-    let (mut all, mut undisturbed, mut requests) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut all, mut requests) = (Vec::new(), Vec::new());
     for (turn, asker) in (0..WARM_UP + SAMPLES).zip(askers.iter().cycle()) {
         let fact = facts.map(|facts| turn * (facts / (WARM_UP + SAMPLES)));
         sleep(BREATH).await;
         let exchange = rig.exchange_about(asker, fact).await;
-        let met_a_summary = rig.scenario.model.requests().len() > 1;
         let request = rig.request_in(&exchange);
         assert!(fact.is_none_or(|fact| request.last().contains(&words::fact(fact))), "{}", request.last());
         if turn >= WARM_UP {
-            let time = request.arrived - exchange.asked;
-            all.push(time);
-            undisturbed.extend((!met_a_summary).then_some(time));
+            all.push(request.arrived - exchange.asked);
             requests.push(request);
         }
     }
@@ -172,5 +166,5 @@ async fn sample(rig: Rig, hubs: usize, facts: Option<u32>) -> Times {
     let floor = asked.await.into_iter().zip(rig.scenario.model.take_requests());
     let floor = Spread::of(floor.map(|(asked, request)| request.arrived - asked));
     rig.end().await;
-    Times { all: Spread::of(all), undisturbed: Spread::of(undisturbed), floor }
+    Times { all: Spread::of(all), floor }
 }

@@ -30,6 +30,11 @@ impl Meter {
         size(self.0.join("status"), "VmRSS")
     }
 
+    /// Without the pages of files. The system may take those back at any time, which would hide a leak.
+    pub fn heap(&self) -> Mebibytes {
+        size(self.0.join("status"), "RssAnon")
+    }
+
     /// The most since the process started.
     pub fn peak_memory(&self) -> Mebibytes {
         size(self.0.join("status"), "VmHWM")

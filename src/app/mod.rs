@@ -29,6 +29,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use tokio::sync::Semaphore;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -55,6 +56,8 @@ use crate::store::{Location, Store};
 
 /// Supervisors such as Docker kill a process ten seconds after asking it to stop.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(8);
+/// A decoded picture can take hundreds of MiB.
+const PICTURES_AT_ONCE: usize = 2;
 
 pub struct App {
     settings: Settings,
@@ -66,6 +69,8 @@ pub struct App {
     ledger: Arc<Ledger>,
     gate: Gate,
     workbench: Workbench,
+    /// Places for members' pictures while they are scaled down for a model.
+    scaling: Semaphore,
     metrics: Arc<Metrics>,
     closing: CancellationToken,
     tasks: TaskTracker,
@@ -116,6 +121,7 @@ impl App {
             gate: Gate::new(settings.concurrency, ledger.clone(), metrics.clone()),
             servers: Servers::new(store.clone()),
             workbench: Workbench::new(personas.path.clone()),
+            scaling: Semaphore::new(PICTURES_AT_ONCE),
             router: Router::default(),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),

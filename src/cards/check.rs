@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::CardError;
-use crate::domain::limits::{LORE_ENTRIES, NAME_CHARS, PROMPT_CHARS};
+use crate::domain::limits::{LORE_BYTES, LORE_ENTRIES, NAME_CHARS, PROMPT_CHARS};
 use crate::domain::{LoreEntry, Name, NameError, Persona};
 
 pub(super) const ALIASES: usize = 20;
@@ -38,7 +38,14 @@ pub fn check(persona: &Persona) -> Result<(), CardError> {
     if persona.temperature.is_some_and(|temperature| !TEMPERATURES.contains(&temperature)) {
         return Err(CardError::Temperature);
     }
-    lore_size(persona.lore.entries.len())
+    lore(persona.lore.entries.iter())
+}
+
+/// Counts bytes too, because lorebooks can be added one after another.
+pub(super) fn lore<'a>(entries: impl Iterator<Item = &'a LoreEntry> + Clone) -> Result<(), CardError> {
+    lore_size(entries.clone().count())?;
+    let texts = entries.flat_map(|entry| entry.keys.iter().chain(&entry.secondary_keys).chain([&entry.content]));
+    if texts.map(String::len).sum::<usize>() > LORE_BYTES { Err(CardError::LoreTooLong) } else { Ok(()) }
 }
 
 pub(super) fn lore_size(entries: usize) -> Result<(), CardError> {

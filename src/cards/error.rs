@@ -2,11 +2,9 @@
 
 use super::check::{ALIASES, TEMPERATURES};
 use crate::domain::limits::{
-    CARD_BYTES, LORE_ENTRIES, NAME_CHARS, PERSONAS_PER_SERVER, PICTURE_SIDE, UNPACKED_CARD_BYTES,
+    CARD_BYTES, LORE_BYTES, LORE_ENTRIES, MIB, NAME_CHARS, PERSONAS_PER_SERVER, PICTURE_SIDE, UNPACKED_CARD_BYTES,
 };
 use crate::domain::{Language, NameError, say};
-
-const MIB: usize = 1024 * 1024;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}", self.explain(Language::English))]
@@ -27,16 +25,19 @@ pub enum CardError {
     NoAgents,
     TooManyPersonas,
     SeveralToRename,
+    SeveralInToml,
     Syntax { format: &'static str, detail: String },
     Lookalike { character: char },
     UnknownKey { key: String, suggestion: Option<&'static str>, known: Vec<&'static str> },
     MisplacedKey { key: String },
     MissingKey { key: &'static str },
+    NotANumber { key: &'static str },
     AvatarNotBeside { file: String },
     Nameless,
     Name(NameError),
     TooLong { field: &'static str, length: usize, limit: usize },
     TooMuchLore { entries: usize },
+    LoreTooLong,
     TooManyAliases,
     Alias { alias: String },
     Temperature,
@@ -65,6 +66,7 @@ impl CardError {
             Self::NoAgents => say!(language, cards::no_agents),
             Self::TooManyPersonas => say!(language, cards::too_many_personas, limit = PERSONAS_PER_SERVER),
             Self::SeveralToRename => say!(language, cards::several_to_rename),
+            Self::SeveralInToml => say!(language, cards::several_in_toml),
             Self::Syntax { format, detail } => say!(language, cards::syntax, format, detail = excerpt(detail)),
             Self::UnknownKey { key, suggestion: Some(suggestion), .. } => {
                 say!(language, cards::misspelt_key, key = excerpt(key), suggestion)
@@ -77,11 +79,13 @@ impl CardError {
             }
             Self::MisplacedKey { key } => say!(language, cards::misplaced_key, key),
             Self::MissingKey { key } => say!(language, cards::missing_key, key),
+            Self::NotANumber { key } => say!(language, cards::not_a_number, key),
             Self::AvatarNotBeside { file } => say!(language, cards::avatar_not_beside, file = excerpt(file)),
             Self::Nameless => say!(language, cards::nameless),
             Self::Name(error) => say!(language, cards::refused_name, cause = error.explain(language)),
             Self::TooLong { field, length, limit } => say!(language, cards::too_long, field, length, limit),
             Self::TooMuchLore { entries } => say!(language, cards::too_much_lore, entries, limit = LORE_ENTRIES),
+            Self::LoreTooLong => say!(language, cards::lore_too_long, limit = LORE_BYTES / MIB),
             Self::TooManyAliases => say!(language, cards::too_many_aliases, limit = ALIASES),
             Self::Alias { alias } => say!(language, cards::bad_alias, alias = excerpt(alias), limit = NAME_CHARS),
             Self::Temperature => {

@@ -140,7 +140,7 @@ impl Folder {
 
 impl Watched {
     fn read(&mut self, path: &Path) {
-        self.stamps = vec![(path.to_owned(), stamp(path))];
+        let before = std::mem::replace(&mut self.stamps, vec![(path.to_owned(), stamp(path))]);
         let import = disk::read_watching(path, None, |avatar| self.stamps.push((avatar.to_owned(), stamp(avatar))));
         self.problem = None;
         match import.map(|import| <[Card; 1]>::try_from(import.cards)) {
@@ -149,8 +149,12 @@ impl Watched {
                 let fix = "Move it out of the folder, and add it with `teahouse persona import`.";
                 self.problem = Some(format!("The file holds a lorebook or several personas. {fix}"));
             }
-            Err(CardError::PictureWithoutCard) => self.latest = None,
+            Err(CardError::PictureWithoutCard) if self.latest.is_none() => {}
             Err(error) => self.problem = Some(error.to_string()),
+        }
+        // The version that stays in use keeps its avatar, which must not turn into a persona of its own meanwhile.
+        if self.problem.is_some() && self.stamps.len() == 1 {
+            self.stamps.extend(before.into_iter().skip(1).map(|(avatar, _)| (avatar.clone(), stamp(&avatar))));
         }
     }
 }

@@ -13,6 +13,7 @@ pub fn inherit(card: &mut Card, old: Card) {
     if card.persona.aliases.is_empty() {
         card.persona.aliases = old.persona.aliases;
     }
+    card.persona.model = card.persona.model.take().or(old.persona.model);
     card.persona.order = card.persona.order.or(old.persona.order);
 }
 
@@ -26,7 +27,7 @@ pub fn add_lore(persona: &mut Persona, book: Lorebook) -> Result<usize, CardErro
     let is_known = |entry: &LoreEntry| known.get(entry.content.as_str()).is_some_and(|alike| alike.contains(&entry));
     let new: Vec<_> = book.entries.into_iter().filter(|entry| !is_known(entry)).collect();
     let count = new.len();
-    check::lore_size(lore.entries.len() + count)?;
+    check::lore(lore.entries.iter().chain(&new))?;
     lore.entries.extend(new);
     lore.scan_depth = lore.scan_depth.or(book.scan_depth);
     lore.token_budget = lore.token_budget.or(book.token_budget);

@@ -35,7 +35,7 @@ pub use self::face::generated_avatar;
 pub use self::folder::Folder;
 pub use self::import::{Import, read, read_as};
 pub use self::merge::{add_lore, inherit};
-pub use self::native::{lore_to_toml, to_toml};
+pub use self::native::{TOML_DIVIDER, lore_to_toml, to_toml};
 pub use self::note::Note;
 pub use self::picture::{avatar, for_model, portrait};
 pub use self::shipped::{SHIPPED, shipped};

@@ -11,6 +11,9 @@ use super::import::Beside;
 use super::{CardError, Import, Note, loose, picture};
 use crate::domain::{Card, Lorebook, Name, Persona, TomlSource};
 
+/// Stands between personas that are printed together.
+pub const TOML_DIVIDER: &str = "# ---";
+
 /// The fields are in the order in which they are written: short ones first, and last those that are not for people.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -74,7 +77,10 @@ pub fn lore_to_toml(lore: &Lorebook) -> String {
 
 pub(super) fn read(text: &str, name: Option<&Name>, beside: Beside) -> Result<Import, CardError> {
     let source = TomlSource(text);
-    let mut table = DeTable::parse(text).map_err(|error| syntax(source, &error))?;
+    let mut table = DeTable::parse(text).map_err(|error| {
+        let is_whole = |part| DeTable::parse(part).is_ok();
+        if text.split(TOML_DIVIDER).all(is_whole) { CardError::SeveralInToml } else { syntax(source, &error) }
+    })?;
     keys::review(table.get_mut(), source)?;
     let spans: Vec<_> = table.get_ref().keys().map(|key| (key.get_ref().to_string(), key.span())).collect();
     let at_key = |key: &str, error: CardError| {

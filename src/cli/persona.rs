@@ -19,6 +19,7 @@ use super::dotenv;
 use crate::cards::{self, Import};
 use crate::domain::{Env, Language, Name};
 use crate::engine::character::unfilled_macros;
+use crate::terminal::plain;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -61,7 +62,7 @@ pub fn run(command: Command, env: &Env) -> anyhow::Result<()> {
         Command::Show(source) => show(&source),
         Command::Import(options) => import(&options, env, Path::new("")),
     };
-    let report = report.map_err(|error| anyhow!(printable(&format!("{error:#}"))))?;
+    let report = report.map_err(|error| anyhow!(plain(&format!("{error:#}"))))?;
     print(io::stdout(), &report.lines)?;
     Ok(print(io::stderr(), &report.notes)?)
 }
@@ -73,7 +74,7 @@ fn show(source: &Source) -> anyhow::Result<Report> {
     notes.extend(pictured.map(|persona| format!("{} also has a picture, which an import keeps.", persona.name)));
     let texts = personas.iter().map(|persona| cards::to_toml(persona, None, None));
     let texts: Vec<_> = texts.chain(import.lorebook.as_ref().map(cards::lore_to_toml)).collect();
-    Ok(Report { lines: vec![texts.join("# ---\n").trim_end().to_owned()], notes })
+    Ok(Report { lines: vec![texts.join(&format!("{}\n", cards::TOML_DIVIDER)).trim_end().to_owned()], notes })
 }
 
 /// `home` is where `.env` and relative paths in settings are found.
@@ -102,7 +103,7 @@ fn import(options: &ImportOptions, env: &Env, home: &Path) -> anyhow::Result<Rep
             "The default model stands in for “{model}” unless the models file has it. --models adds AgentScope's."
         ));
     }
-    shelf.commit()?;
+    shelf.commit(&mut report)?;
     Ok(report)
 }
 
@@ -118,14 +119,9 @@ impl Source {
 }
 
 fn print(mut stream: impl Write, lines: &[String]) -> io::Result<()> {
-    match lines.iter().try_for_each(|line| writeln!(stream, "{}", printable(line))) {
+    match lines.iter().try_for_each(|line| writeln!(stream, "{}", plain(line))) {
         // As after `| head`: the reader has all it wants.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         printed => printed,
     }
-}
-
-/// A card is a stranger's text, and must not be able to send commands to the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{FFFD}")
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-const MIB: usize = 1024 * 1024;
+pub const MIB: usize = 1024 * 1024;
 
 /// <https://discord.com/developers/docs/resources/webhook#execute-webhook>
 pub const MESSAGE_CHARS: usize = 2000;
@@ -14,6 +14,7 @@ pub const UNPACKED_CARD_BYTES: usize = 64 * MIB;
 pub const PICTURE_SIDE: u32 = 8192;
 pub const PROMPT_CHARS: usize = 100_000;
 pub const LORE_ENTRIES: usize = 5000;
+pub const LORE_BYTES: usize = 16 * MIB;
 pub const PERSONAS_PER_SERVER: usize = 200;
 pub const REPLY_BYTES: usize = 256 * 1024;
 

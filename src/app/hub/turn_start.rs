@@ -229,6 +229,7 @@ impl Hub {
         let mut pictures = Vec::new();
         for url in urls.iter().skip(urls.len().saturating_sub(MOST_PICTURES)).filter(|_| vision) {
             let Ok(bytes) = self.app.stage.download(url, PICTURE_BYTES).await else { continue };
+            let _slot = self.app.scaling.acquire().await;
             pictures.extend(tokio::task::spawn_blocking(move || cards::for_model(&bytes).ok()).await.ok().flatten());
         }
         let unseen = pictures.len() < urls.len();

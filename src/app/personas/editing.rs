@@ -72,11 +72,19 @@ impl Workshop {
         let (headline, after) = if card.persona == before.persona {
             (say!(language, persona::unchanged, name = before.persona.name), before)
         } else {
-            notes.extend((self.origin(id) == Origin::Operator).then(|| say!(language, persona::now_a_copy)));
+            self.note_copy(id, &mut notes);
             (say!(language, persona::saved, name = card.persona.name), self.save(id.clone(), card).await?)
         };
         drop(turn);
         Ok(self.announce(headline, after, notes).await)
+    }
+
+    /// For a persona that is about to be saved.
+    pub(super) fn note_copy(&self, id: &PersonaId, notes: &mut Vec<String>) {
+        let note = say!(self.language(), persona::now_a_copy);
+        if self.origin(id) == Origin::Operator && !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 
     pub(super) fn parse_name(&self, typed: &str) -> Result<Name> {

@@ -12,6 +12,7 @@ use crate::app::event::Attachment;
 use crate::app::stage::File;
 use crate::app::{Error, Result};
 use crate::cards::{self, Format, Import};
+use crate::domain::limits::MIB;
 use crate::domain::{Card, Lorebook, Name, PersonaId, say};
 use crate::engine::character::Character;
 
@@ -94,6 +95,7 @@ impl Workshop {
                 notes.insert(0, say!(language, persona::left_meanwhile, name = card.persona.name));
                 continue;
             };
+            self.note_copy(&old.id, &mut notes);
             cards::inherit(&mut card, self.whole_card(&old).await?);
             replaced.push(self.admit(old.id.clone(), card, &mut notes).await?);
         }
@@ -125,7 +127,7 @@ impl Workshop {
                 Err(error) => Err(Error::Refused(error.explain(language))),
                 Ok(bytes) => Ok(Some(bytes).filter(|bytes| bytes.len() <= max_bytes)),
             };
-            let (name, extension, limit) = (&card.persona.name, format.extension(), max_bytes >> 20);
+            let (name, extension, limit) = (&card.persona.name, format.extension(), max_bytes / MIB);
             if let Some(bytes) = written(format)? {
                 return Ok(File { name: format!("{}.{extension}", cards::file_stem(name)), bytes });
             }
@@ -139,13 +141,14 @@ impl Workshop {
         .await
     }
 
-    async fn add_lore(&self, name: Option<&str>, book: Lorebook, notes: Vec<String>) -> Result<String> {
+    async fn add_lore(&self, name: Option<&str>, book: Lorebook, mut notes: Vec<String>) -> Result<String> {
         let Some(name) = name else { refuse!(self.language(), persona::whose_lore) };
         let _turn = self.server.residents.changing.lock().await;
         let character = self.find(name)?;
         let mut card = self.whole_card(&character).await?;
         let (added, card) = off_thread(move || (cards::add_lore(&mut card.persona, book), card)).await;
         let (count, total) = (added.map_err(|error| self.refusal(&error))?, card.persona.lore.entries.len());
+        self.note_copy(&character.id, &mut notes);
         let headline = say!(self.language(), persona::lore_added, name = card.persona.name, count, total);
         Ok(self.report(headline, &[self.save(character.id.clone(), card).await?], notes).await)
     }

@@ -82,10 +82,13 @@ pub fn review<'i>(persona: &mut DeTable<'i>, source: TomlSource<'i>) -> Result<(
 
 fn review_table<'i>(table: &mut DeTable<'i>, keys: Keys, source: TomlSource<'i>) -> Result<(), CardError> {
     for (key, value) in table.iter_mut() {
-        let Some(&(_, kind)) = keys.iter().find(|(known, _)| known == key.get_ref()) else {
+        let Some(&(known, kind)) = keys.iter().find(|(known, _)| known == key.get_ref()) else {
             return Err(unknown(key.get_ref(), keys).on_line(Some(source.line(&key.span()))));
         };
         review_value(value, kind, source)?;
+        if matches!(kind, Kind::Number) && !value.get_ref().is_integer() && !value.get_ref().is_float() {
+            return Err(CardError::NotANumber { key: known }.on_line(Some(source.line(&key.span()))));
+        }
     }
     Ok(())
 }

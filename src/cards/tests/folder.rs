@@ -76,6 +76,25 @@ fn a_broken_file_keeps_its_last_good_version_and_is_reported_once() {
 }
 
 #[test]
+fn a_card_that_serves_as_an_avatar_stays_one_while_the_file_is_broken() {
+    let mut operator = Operator::new();
+    operator.write_persona("a.toml", "Ada", "avatar = 'face.png'");
+    operator.write("face.png", png_with(&[text_chunk("chara", &mira())]));
+    assert_eq!(operator.scan(), "file:a=Ada");
+    operator.write("a.toml", "");
+    assert_eq!(operator.scan(), "a.toml: The file is empty. Check that it was saved.");
+}
+
+#[test]
+fn a_card_that_a_picture_editor_has_stripped_is_reported() {
+    let mut operator = Operator::new();
+    operator.write("m.png", png_with(&[text_chunk("chara", &mira())]));
+    assert_eq!(operator.scan(), "file:m=Mira");
+    operator.write("m.png", png_with(&[]));
+    assert!(operator.scan().starts_with("m.png: This is a picture with no character card in it."));
+}
+
+#[test]
 fn whoever_had_a_name_first_keeps_it() {
     let mut operator = Operator::new();
     operator.write_persona("a.toml", "Al", "");

@@ -1,6 +1,6 @@
 use super::*;
-use crate::domain::NameError;
-use crate::domain::limits::{CARD_BYTES, LORE_ENTRIES, PROMPT_CHARS, UNPACKED_CARD_BYTES};
+use crate::domain::limits::{CARD_BYTES, LORE_BYTES, LORE_ENTRIES, PROMPT_CHARS, UNPACKED_CARD_BYTES};
+use crate::domain::{Lorebook, NameError};
 
 #[test]
 fn a_name_that_discord_refuses_can_be_replaced() {
@@ -117,6 +117,18 @@ fn limits_hold_at_their_edge() {
 }
 
 #[test]
+fn lorebooks_cannot_pile_up_without_end() {
+    let book = |letter: &str| {
+        let entry = LoreEntry { content: letter.repeat(LORE_BYTES / 2), ..LoreEntry::default() };
+        Lorebook { entries: vec![entry], ..Lorebook::default() }
+    };
+    let mut persona = Persona::new(name("Ada"), "p".into());
+    assert_eq!([add_lore(&mut persona, book("a")), add_lore(&mut persona, book("b"))], [Ok(1), Ok(1)]);
+    assert_eq!(add_lore(&mut persona, book("c")), Err(CardError::LoreTooLong));
+    assert_eq!(persona.lore.entries.len(), 2);
+}
+
+#[test]
 fn a_mistake_in_a_file_is_named_with_its_line_and_fix() {
     let told = |rest: &str| refusal(format!("name = 'Ada'\nprompt = 'p'\n{rest}")).to_string();
     assert_eq!(told("alias = ['A']"), "Line 3: There is no key `alias`. Did you mean `aliases`?");
@@ -125,7 +137,8 @@ fn a_mistake_in_a_file_is_named_with_its_line_and_fix() {
     assert!(told("zzz = 1").starts_with("Line 3: There is no key `zzz`. Remove it, or use one of: name, aliases,"));
     assert!(told("[[lore]]\ngreeting = 'Hi'").starts_with("Line 4: `greeting` belongs to the persona."));
     assert!(told("\ntemperature = 7").starts_with("Line 4: The temperature is out of range."));
-    assert!(told("order = 'first'").starts_with("Line 3: This is not valid TOML"));
+    assert_eq!(told("order = 'first'"), "Line 3: `order` takes a number. Write it in digits, such as order = 1.");
+    assert!(told("# ---\nname = 'Bo'\nprompt = 'p'").starts_with("A TOML file holds one persona"));
     assert!(told("about = unquoted").starts_with("Line 3: This is not valid TOML"));
     assert!(told("about = “dry”").starts_with("Line 3: `“` (U+201C) only looks like"));
     assert!(told("order =\u{A0}1").contains("U+00A0"));

@@ -72,8 +72,12 @@ pub fn prepare(
                 continue;
             }
         };
-        if listed.contains_key(name) {
+        if let Some(kept) = listed.get(name) {
             report.notes.push(format!("Kept the model “{name}” that {} already has, and its key.", path.display()));
+            let variable = kept.get("api_key_env").and_then(toml::Value::as_str);
+            if let Some(variable) = variable.filter(|variable| env.text(variable) == Some(KEY_TO_FILL_IN)) {
+                report.notes.push(format!("“{name}” will not answer until you set {variable} in .env."));
+            }
             continue;
         }
         entry.api_key_env = keys.place(name, config, &entry, report);

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::Report;
 use super::staged::Staged;
 use crate::cards::{self, Folder, SHIPPED};
+use crate::domain::limits::{CARD_BYTES, MIB};
 use crate::domain::{Card, Env, Lorebook, Name, Persona};
 
 const DEFAULT_FOLDER: &str = "personas";
@@ -48,7 +49,9 @@ impl Shelf {
     pub fn add(&mut self, mut card: Card) -> anyhow::Result<String> {
         let name = card.persona.name.clone();
         let Some((file, old)) = self.take(&name, "replace it")? else {
-            let stem = self.free_stem(&cards::file_stem(&name));
+            let stem = cards::file_stem(&name);
+            self.check_not_broken(&stem)?;
+            let stem = self.free_stem(&stem);
             return Ok(format!("Added {name} as {}", self.stage(&stem, card)?.display()));
         };
         cards::inherit(&mut card, old);
@@ -64,11 +67,16 @@ impl Shelf {
         Ok(format!("Added lore to {name} in {} (new entries: {count})", self.stage(&stem_of(&file), card)?.display()))
     }
 
-    pub fn commit(self) -> anyhow::Result<()> {
+    pub fn commit(self, report: &mut Report) -> anyhow::Result<()> {
         self.staged.into_iter().try_for_each(Staged::commit)?;
         for file in self.superseded {
-            fs::remove_file(&file)
-                .with_context(|| format!("{} was replaced, but cannot be removed", file.display()))?;
+            let name = file.to_string_lossy();
+            let mut backups = numbered(&name).map(|name| PathBuf::from(name + ".bak"));
+            let backup =
+                backups.find(|backup| !backup.exists()).expect("a folder holds fewer files than there are numbers");
+            fs::rename(&file, &backup)
+                .with_context(|| format!("{} was replaced, but cannot be put aside", file.display()))?;
+            report.lines.push(format!("Kept the old file as {}", backup.display()));
         }
         let Some(draft) = self.draft else { return Ok(()) };
         fs::create_dir_all(self.path.parent().unwrap_or(&self.path))
@@ -95,6 +103,15 @@ impl Shelf {
         Ok(import.cards.into_iter().next().map(|card| (file, card)))
     }
 
+    /// A broken file of this name is likely the same persona, and the two would clash once it was mended.
+    fn check_not_broken(&self, stem: &str) -> anyhow::Result<()> {
+        let file = self.folder().join(format!("{stem}.toml"));
+        match file.is_file().then(|| cards::read_file(&file, None)) {
+            Some(Err(error)) => bail!("Nothing was changed. First mend or remove {}: {error}", file.display()),
+            _ => Ok(()),
+        }
+    }
+
     /// Returns where the persona will be.
     fn stage(&mut self, stem: &str, card: Card) -> anyhow::Result<PathBuf> {
         for (_, other) in &self.personas {
@@ -106,7 +123,14 @@ impl Shelf {
         let avatar = cards::portrait(&card).map(|png| self.stage_picture(stem, png)).transpose()?;
         let file_name = format!("{stem}.toml");
         let file = self.folder().join(&file_name);
-        self.staged.push(Staged::new(&file, cards::to_toml(&card.persona, avatar, card.original.as_ref()).as_bytes())?);
+        let text = cards::to_toml(&card.persona, avatar, card.original.as_ref());
+        ensure!(
+            text.len() <= CARD_BYTES,
+            "{} would make a file of over {} MiB, which the bot does not read. Remove some of the lore.",
+            card.persona.name,
+            CARD_BYTES / MIB
+        );
+        self.staged.push(Staged::new(&file, text.as_bytes())?);
         self.personas.push((file, card.persona));
         Ok(self.path.join(file_name))
     }

@@ -84,7 +84,7 @@ fn a_card_cannot_send_codes_to_the_terminal() {
     assert_eq!(report.notes, ["A uses macros that are not filled in here: {{time}}."]);
     let mut terminal = Vec::new();
     print(&mut terminal, &report.lines).unwrap();
-    assert_eq!(String::from_utf8(terminal).unwrap(), "name = \"A\"\nprompt = \"\\u001B[2J\u{FFFD}2J {{time}}\"\n");
+    assert_eq!(String::from_utf8(terminal).unwrap(), "name = \"A\"\nprompt = \"\\u001B[2J2J {{time}}\"\n");
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn replacing_keeps_the_stem_and_lore_finds_its_persona() {
     fs::create_dir(home.path("personas")).unwrap();
     fs::write(home.path("personas/v1.2.json"), r#"{"name": "ADA", "description": "Old."}"#).unwrap();
     home.import(&ImportOptions { replace: true, ..home.options("name = 'Ada'\nprompt = 'New.'") }).unwrap();
-    assert_eq!(home.files("personas"), "v1.2.toml");
+    assert_eq!(home.files("personas"), "v1.2.json.bak v1.2.toml");
 
     let mut book = ImportOptions { replace: true, ..home.options(r#"{"entries": [{"keys": ["k"], "content": "c"}]}"#) };
     assert!(home.import(&book).unwrap_err().to_string().contains("--name"));
@@ -128,6 +128,32 @@ fn replacing_keeps_the_stem_and_lore_finds_its_persona() {
     home.import(&book).unwrap();
     let ada = home.persona("v1.2");
     assert_eq!((ada.prompt.as_str(), ada.lore.entries.len()), ("New.", 1));
+}
+
+#[test]
+fn replacing_keeps_the_model_which_cards_have_no_place_for() {
+    let home = Home::new();
+    home.import(&home.options("name = 'Ada'\nprompt = 'Old.'\nmodel = 'fast'")).unwrap();
+    home.import(&ImportOptions { replace: true, ..home.options(r#"{"name": "Ada", "description": "New."}"#) }).unwrap();
+    assert_eq!(home.persona("ada").model.as_deref(), Some("fast"));
+}
+
+#[test]
+fn a_broken_file_of_the_same_name_gets_no_twin() {
+    let home = Home::new();
+    fs::create_dir(home.path("personas")).unwrap();
+    fs::write(home.path("personas/ada.toml"), "name = 'Ada'").unwrap();
+    let error = home.import(&home.options("name = 'Ada'\nprompt = 'p'")).unwrap_err();
+    assert!(error.to_string().contains("ada.toml: The persona has no `prompt`"), "{error}");
+    assert_eq!(home.files("personas"), "ada.toml");
+}
+
+#[test]
+fn a_key_that_was_a_placeholder_is_still_called_missing_by_a_second_import() {
+    let home = Home::new();
+    home.import(&home.with_models(&QWEN.replace("sk-real", "xxx"))).unwrap();
+    let notes = home.import(&home.with_models(QWEN)).unwrap().notes;
+    assert!(notes.contains(&"“qwen” will not answer until you set DASHSCOPE_API_KEY in .env.".to_owned()), "{notes:?}");
 }
 
 #[test]

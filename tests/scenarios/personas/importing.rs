@@ -43,7 +43,12 @@ async fn a_name_that_exists_is_replaced_or_skipped_as_the_admin_says() {
 
     let question = import(&s.admin, "agents.json", list, "").await;
     s.discord.expire_attachments();
-    s.admin.presses("Replace", &question).answer().await.saying("Replaced Boyu (with a picture), Ada");
+    s.admin
+        .presses("Replace", &question)
+        .answer()
+        .await
+        .saying("Replaced Boyu (with a picture), Ada")
+        .saying("its own copy");
     let prompt = ask(&s, &s.alice, "@博宇 hello", "Boyu").await;
     assert!(prompt.system.contains("A baker.") && prompt.messages[1].text == "Indeed.");
     assert_eq!(s.server.role("Boyu").id, role);

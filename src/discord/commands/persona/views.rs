@@ -17,7 +17,7 @@ use crate::engine::character::Character;
 /// A page is one message, however long its entries.
 const PAGE_ENTRIES: usize = 10;
 const ENTRY_CHARS: usize = 180;
-const PROMPT_CHARS: usize = 800;
+const PREVIEW_CHARS: usize = 800;
 const DETAIL_CHARS: usize = 200;
 
 impl Command<'_> {
@@ -67,13 +67,13 @@ impl Command<'_> {
         let mut lines = vec![self.heading(&character)];
         lines.extend(self.details(details));
         lines.extend(self.workshop.remarks(&character).await.iter().map(|remark| format!("- {remark}")));
-        lines.extend(clip(&persona.prompt, PROMPT_CHARS).lines().map(|line| format!("> {line}")));
+        lines.extend(clip(&persona.prompt, PREVIEW_CHARS).lines().map(|line| format!("> {line}")));
 
         let mut response = Response::private(lines.join("\n"));
         if let Some(avatar) = &persona.avatar {
             response = response.file(File { name: "avatar.png".to_owned(), bytes: avatar.png().to_vec() });
         }
-        if persona.prompt.chars().count() > PROMPT_CHARS {
+        if persona.prompt.chars().count() > PREVIEW_CHARS {
             response = response.file(File { name: "prompt.txt".to_owned(), bytes: persona.prompt.clone().into() });
         }
         Ok(Answer::Reply(self.with_edit(response, &character.id)))

@@ -65,7 +65,11 @@ fn fix(error: &LlmError) -> &'static str {
         LlmError::Unreachable(_) => "Check the address, and that the server is running.",
         LlmError::RateLimited { .. } | LlmError::Unavailable { .. } | LlmError::Cut(_) => "Try again soon.",
         LlmError::Stalled(_) => "Raise LLM_TIMEOUT if the model is slow.",
-        _ => "Check the model's name and the address.",
+        LlmError::UnknownModel(_) | LlmError::Garbled(_) => "Check the model's name and the address.",
+        LlmError::Refused(_) => "Check the model's name, and its `extra_body` if the models file gives it one.",
+        LlmError::ContextOverflow | LlmError::Moderated | LlmError::Endless | LlmError::Builtin(_) => {
+            "The test is one harmless line, so check that this is a chat model."
+        }
     }
 }
 

@@ -24,7 +24,23 @@ pub fn load() -> anyhow::Result<Env> {
         };
         settings.push(setting.map_err(|_| problem())?);
     }
-    Ok(settings.into_iter().chain(environment()).collect())
+    let env = settings.into_iter().chain(environment()).collect();
+    statements(&text).try_for_each(|statement| check_dollars(statement, &env))?;
+    Ok(env)
+}
+
+/// `pa$word` is read as `pa` and a variable. If there is no such variable, that was not meant.
+fn check_dollars(statement: &str, env: &Env) -> anyhow::Result<()> {
+    let Some((name, value)) = dotenvy::from_read_iter(statement.as_bytes()).flatten().next() else { return Ok(()) };
+    let written = &statement[..statement.trim_end().len() - comment(statement).len()];
+    let mut variables = written.split('$').skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+    ensure!(
+        variables.all(|variable| variable.is_empty()
+            || env.text(variable).is_some()
+            || value.contains(&format!("${variable}"))),
+        "In .env, the `$` in {name} would be read as a variable that is not set. Put the value in single quotes."
+    );
+    Ok(())
 }
 
 pub fn environment() -> impl Iterator<Item = (String, String)> {
@@ -168,6 +184,16 @@ mod tests {
             let read: Vec<_> = dotenvy::from_read_iter(text.as_bytes()).map(Result::unwrap).collect();
             assert_eq!(read, [("KEY".to_owned(), value.to_owned())]);
         }
+    }
+
+    #[test]
+    fn a_dollar_that_would_swallow_part_of_a_value_is_pointed_out() {
+        let check = |statement| check_dollars(statement, &[("HOME", "/home")].into_iter().collect());
+        for statement in ["A='pa$word'", r#"A="pa\$word""#, "A=$HOME/x", "A=${B}", "A=1 # $5 a day\n", "# $x"] {
+            assert!(check(statement).is_ok(), "{statement}");
+        }
+        let error = check("KEY=pa$secret\n").unwrap_err().to_string();
+        assert!(error.contains("KEY") && !error.contains("secret"), "{error}");
     }
 
     #[test]

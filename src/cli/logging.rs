@@ -1,7 +1,7 @@
 //! The log. It holds ids and counts, and never what anybody said.
 
 use tracing::{Level, Metadata};
-use tracing_subscriber::filter::{EnvFilter, filter_fn};
+use tracing_subscriber::filter::{EnvFilter, LevelFilter, filter_fn};
 use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::prelude::*;
 
@@ -45,7 +45,12 @@ where
 }
 
 pub fn chosen_filter(env: &Env) -> Result<Option<EnvFilter>, SettingError> {
-    env.parse_with("RUST_LOG", "a level such as debug", |value| EnvFilter::try_new(value).ok())
+    // Any other word would be taken for a module's name, and silence the whole log.
+    let is_known =
+        |word: &str| word.contains('=') || word.starts_with("teahouse") || word.parse::<LevelFilter>().is_ok();
+    env.parse_with("RUST_LOG", "a level (error, warn, info, debug or trace)", |value| {
+        EnvFilter::try_new(value).ok().filter(|_| value.split(',').any(is_known))
+    })
 }
 
 /// Below warnings, libraries log whole requests and frames, with tokens and messages in them. So do serenity's spans.
@@ -53,4 +58,15 @@ fn is_safe(metadata: &Metadata<'_>) -> bool {
     let is_from = |module: &str| metadata.target().starts_with(module);
     is_from("teahouse")
         || (metadata.is_event() && *metadata.level() <= Level::WARN && !INDISCREET.into_iter().any(is_from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misspelt_level_is_refused() {
+        let is_taken = |value| chosen_filter(&[("RUST_LOG", value)].into_iter().collect()).is_ok();
+        assert_eq!(["DEBUG", "warn,teahouse=trace", "teahouse", "warning"].map(is_taken), [true, true, true, false]);
+    }
 }

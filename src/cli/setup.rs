@@ -14,6 +14,8 @@ use self::dialogue::Dialogue;
 use super::{dotenv, print};
 use crate::domain::Env;
 
+const IN_A_CHECKOUT: &str = "In a checkout, type `cargo run --release --` in place of `teahouse`.";
+
 /// The settings that one step has decided. An empty value unsets.
 type Changes = Vec<(&'static str, String)>;
 
@@ -30,11 +32,16 @@ pub async fn run(env: &Env) -> anyhow::Result<()> {
 
     let Some(bot) = bot else {
         print("\nDone, without Discord. Meet the personas with `teahouse chat`.");
+        print(IN_A_CHECKOUT);
         return Ok(());
     };
     print("\nStep 3 of 3: your servers\n");
     bot.choose_servers(&mut dialogue, env).await?;
     print("\nDone. Start the bot from this folder with `teahouse`. `teahouse doctor` checks everything again.");
+    print(IN_A_CHECKOUT);
+    if let Err(problem) = bot.application.check_intent() {
+        print(&format!("Warning: {problem}"));
+    }
     Ok(())
 }
 

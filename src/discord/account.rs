@@ -59,10 +59,13 @@ pub struct Application {
     flags: ApplicationFlags,
 }
 
+/// <https://discord.com/developers/docs/resources/user#get-current-user-guilds>
+pub const LISTED_SERVERS: usize = 200;
+
 #[derive(Clone, Debug)]
 pub struct Inspection {
     pub application: Application,
-    /// The first 200 servers that it is in, with their names.
+    /// The first [`LISTED_SERVERS`] servers that it is in, with their names.
     pub servers: Vec<(ServerId, String)>,
 }
 

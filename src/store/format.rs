@@ -35,7 +35,7 @@ pub(super) async fn inspect(location: &Location) -> anyhow::Result<Contents> {
     let mut db = location.look().await?;
     let found = location.reach(read(&mut db, location)).await;
     db.close().await.ok();
-    let Found { tables, applied, holds_any_text } = found?;
+    let Found { tables, applied, holds_any_text, may_create } = found?;
 
     let ours = MIGRATOR.iter().map(|migration| (migration.version, &*migration.checksum));
     let matching =
@@ -57,7 +57,12 @@ pub(super) async fn inspect(location: &Location) -> anyhow::Result<Contents> {
     ensure!(
         holds_any_text,
         "The database ({location}) cannot hold every language. Create it with: createdb --encoding=UTF8 \
-         --template=template0 NAME"
+         --template=template0 --owner=USER NAME"
+    );
+    ensure!(
+        may_create || format == current(),
+        "The user in DATABASE_URL may not create tables in the database ({location}). Make that user its owner: \
+         ALTER DATABASE NAME OWNER TO USER"
     );
     Ok(Contents { format, tables })
 }
@@ -67,18 +72,23 @@ struct Found {
     /// Each migration's number and checksum.
     applied: Vec<(i64, Vec<u8>)>,
     holds_any_text: bool,
+    may_create: bool,
 }
 
 async fn read(db: &mut AnyConnection, location: &Location) -> sqlx::Result<Found> {
-    let (listing, holds_any_text) = match location {
-        Location::Sqlite(_) => {
-            ("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY 1", true)
-        }
+    let (listing, (holds_any_text, may_create)) = match location {
+        Location::Sqlite(_) => (
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY 1",
+            (true, true),
+        ),
         Location::Postgres(_) => (
             "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1",
-            query_scalar("SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')")
-                .fetch_one(&mut *db)
-                .await?,
+            query_as(
+                "SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII'),
+                        COALESCE(has_schema_privilege(current_schema(), 'CREATE'), false)",
+            )
+            .fetch_one(&mut *db)
+            .await?,
         ),
     };
     let names: Vec<String> = query_scalar(listing).fetch_all(&mut *db).await?;
@@ -88,5 +98,5 @@ async fn read(db: &mut AnyConnection, location: &Location) -> sqlx::Result<Found
     } else {
         query_as("SELECT version, checksum FROM _sqlx_migrations ORDER BY version").fetch_all(db).await?
     };
-    Ok(Found { tables, applied, holds_any_text })
+    Ok(Found { tables, applied, holds_any_text, may_create })
 }

@@ -108,7 +108,7 @@ async fn dashscope_offers_its_regions_and_a_failed_call_keeps_the_answers() {
     let address = s.model.base_url();
     s.model.queue(Reply::status(401, r#"{"error":{"code":"invalid_api_key","message":"Not from here."}}"#));
     s.model.queue("ready");
-    let answers = ["skip", "ollama", "99", "1", "other", &address, API_KEY, "", "again", "1", "5", &address, "", ""];
+    let answers = ["skip", "ollama", "99", "1", "other", &address, API_KEY, "", "again", "", "", "", "", ""];
     let words = ["Ollama does not answer", "Type a number", "Singapore", "key's region", "qwen-max answered"];
     succeeds_saying(&setup(&s, &answers).await, &words);
     let expected =

@@ -17,7 +17,7 @@ const SMALLEST_ID: u64 = 1 << 22;
 
 pub struct Bot {
     settings: Settings,
-    application: Application,
+    pub application: Application,
 }
 
 /// `None` if the operator goes on without Discord.
@@ -68,8 +68,12 @@ impl Bot {
         }
         print("The bot answers only in the servers you choose, so that strangers cannot spend your tokens.");
         let question = "Numbers or ids with commas, `all` of these, or `any` server that ever invites it";
+        let is_whole = servers.len() < discord::LISTED_SERVERS;
+        if !is_whole {
+            print("The bot may be in more servers than Discord has listed here, and `all` would leave those out.");
+        }
         loop {
-            let answer = dialogue.require(question, Some(current.unwrap_or("all")))?;
+            let answer = dialogue.require(question, current.or(is_whole.then_some("all")))?;
             match server_list(&answer, &servers) {
                 Some(list) => return save(env, &vec![("DISCORD_GUILDS", list)]),
                 None => print(&format!("Type numbers from 1 to {}, or servers' ids.", servers.len())),

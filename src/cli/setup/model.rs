@@ -27,11 +27,18 @@ struct Choice {
     model: String,
 }
 
+/// The answers of a failed attempt, so that only the wrong one need be typed again.
+struct Draft {
+    settings: Env,
+    provider: Option<&'static str>,
+    /// Only one that was typed just now. One from `.env` may hold a password, and is not shown.
+    address: Option<String>,
+}
+
 pub async fn choose(dialogue: &mut Dialogue, env: &Env) -> anyhow::Result<()> {
-    // Holds the answers of a failed attempt too, so that only the wrong one need be typed again.
-    let mut draft = env.clone();
+    let mut draft = Draft { settings: env.clone(), provider: None, address: None };
     loop {
-        let changes = ask(dialogue, env, &draft).await?;
+        let changes = ask(dialogue, env, &mut draft).await?;
         let trial = with_changes(env, &changes);
         if works(&trial).await || save_anyway(dialogue)? {
             if let Some(tokens) = env.text("LLM_CONTEXT_TOKENS").filter(|_| !changes.is_empty()) {
@@ -39,11 +46,11 @@ pub async fn choose(dialogue: &mut Dialogue, env: &Env) -> anyhow::Result<()> {
             }
             return save(env, &changes);
         }
-        draft = trial;
+        draft.settings = trial;
     }
 }
 
-async fn ask(dialogue: &mut Dialogue, env: &Env, draft: &Env) -> anyhow::Result<Changes> {
+async fn ask(dialogue: &mut Dialogue, env: &Env, draft: &mut Draft) -> anyhow::Result<Changes> {
     let current = Models::from_env(env).ok().filter(|models| !models.default_model().is_builtin());
     let found = ollama::find(env).await.ok().map(|ollama| format!("running, with {}", ollama.models.join(", ")));
 
@@ -56,14 +63,15 @@ async fn ask(dialogue: &mut Dialogue, env: &Env, draft: &Env) -> anyhow::Result<
     choices.push(("other", "any OpenAI-compatible server, such as llama.cpp or vLLM"));
     choices.extend(cfg!(feature = "builtin").then_some(("builtin", "a small model that needs no key; a first look")));
     choices.extend(current.as_ref().map(|models| ("keep", models.default_model().name())));
-    let default = current.as_ref().map(|_| "keep").or(found.as_ref().map(|_| "ollama"));
+    let default = draft.provider.or(current.as_ref().map(|_| "keep")).or(found.as_ref().map(|_| "ollama"));
 
     loop {
         let (name, _) = choices[dialogue.choose("Provider", &choices, default)?];
+        let address = draft.address.take().filter(|_| draft.provider == Some(name));
         let choice = match name {
             "keep" => return Ok(Changes::new()),
             "builtin" => return Ok(Choice::default().changes(name)),
-            "other" => other_server(dialogue, draft)?,
+            "other" => other_server(dialogue, &draft.settings, address.as_deref())?,
             "ollama" => match ollama::find(env).await {
                 Ok(ollama) => local(dialogue, ollama)?,
                 Err(problem) => {
@@ -71,15 +79,24 @@ async fn ask(dialogue: &mut Dialogue, env: &Env, draft: &Env) -> anyhow::Result<
                     continue;
                 }
             },
-            _ => hosted(dialogue, draft, Provider::named(name).context("every other choice is a provider")?)?,
+            _ => {
+                let provider = Provider::named(name).context("every other choice is a provider")?;
+                hosted(dialogue, &draft.settings, provider, address.as_deref())?
+            }
         };
+        (draft.provider, draft.address) = (Some(name), Some(choice.base_url.clone()));
         let provider = choice.provider.map_or("", |provider| provider.name);
         return Ok(choice.changes(provider));
     }
 }
 
-fn hosted(dialogue: &mut Dialogue, draft: &Env, provider: &'static Provider) -> anyhow::Result<Choice> {
-    let base_url = if provider.name == "dashscope" { region(dialogue)? } else { provider.base_url.to_owned() };
+fn hosted(
+    dialogue: &mut Dialogue,
+    draft: &Env,
+    provider: &'static Provider,
+    address: Option<&str>,
+) -> anyhow::Result<Choice> {
+    let base_url = if provider.name == "dashscope" { region(dialogue, address)? } else { provider.base_url.to_owned() };
     let earlier = |name| draft.text(name).filter(|_| draft.text("LLM_PROVIDER") == Some(provider.name));
     let current_key = earlier("LLM_API_KEY").or(provider.key_variable.and_then(|name| draft.text(name)));
     let key = loop {
@@ -91,12 +108,13 @@ fn hosted(dialogue: &mut Dialogue, draft: &Env, provider: &'static Provider) -> 
     Ok(Choice { provider: Some(provider), base_url, key, model })
 }
 
-fn region(dialogue: &mut Dialogue) -> anyhow::Result<String> {
+fn region(dialogue: &mut Dialogue, earlier: Option<&str>) -> anyhow::Result<String> {
     print("A DashScope key works only in the region that issued it.");
     let choices = [DASHSCOPE_REGIONS.as_slice(), &[("other", "a workspace's own address")]].concat();
-    match DASHSCOPE_REGIONS.get(dialogue.choose("Region", &choices, Some("Beijing"))?) {
+    let known = DASHSCOPE_REGIONS.iter().find(|&&(_, address)| earlier.is_none_or(|earlier| earlier == address));
+    match DASHSCOPE_REGIONS.get(dialogue.choose("Region", &choices, Some(known.map_or("other", |&(name, _)| name)))?) {
         Some(&(_, address)) => Ok(address.to_owned()),
-        None => dialogue.require("Address, ending in /compatible-mode/v1", None),
+        None => dialogue.require("Address, ending in /compatible-mode/v1", earlier.filter(|_| known.is_none())),
     }
 }
 
@@ -107,8 +125,8 @@ fn local(dialogue: &mut Dialogue, ollama: Ollama) -> anyhow::Result<Choice> {
     Ok(Choice { provider, base_url: ollama.base_url, key: String::new(), model })
 }
 
-fn other_server(dialogue: &mut Dialogue, draft: &Env) -> anyhow::Result<Choice> {
-    let base_url = dialogue.require("Address, such as http://localhost:8080/v1", None)?;
+fn other_server(dialogue: &mut Dialogue, draft: &Env, address: Option<&str>) -> anyhow::Result<Choice> {
+    let base_url = dialogue.require("Address, such as http://localhost:8080/v1", address)?;
     // A key is offered again only to the server that it was given for.
     let earlier = |name| draft.text(name).filter(|_| draft.text("LLM_BASE_URL") == Some(base_url.as_str()));
     let key = dialogue.secret("API key, if it needs one", earlier("LLM_API_KEY"))?.unwrap_or_else(|| NO_KEY.into());

@@ -60,16 +60,21 @@ impl Refusal {
         let json: Value = serde_json::from_str(text).unwrap_or_default();
         let outer = json.get(0).unwrap_or(&json);
         let error = outer.get("error").unwrap_or(outer);
-        let message = error["message"].as_str().or(error.as_str()).unwrap_or(text);
-        let codes = ["code", "type", "status", "param"].iter().filter_map(|field| error[field].as_str());
-        // OpenRouter passes on what the provider behind it said.
-        let words = codes.chain([message]).chain(error["metadata"]["raw"].as_str()).collect::<Vec<_>>().join(": ");
+        let message = error["message"].as_str().or(error.as_str());
+        // JSON of another shape is searched but not quoted, because some servers echo the request in it.
+        let quotable = [&error["detail"], &error["detail"][0]["msg"]].into_iter().find_map(Value::as_str);
+        let quotable = message.or(quotable).unwrap_or(if json.is_null() { text } else { "" });
+        let with_codes = |message| {
+            let codes = ["code", "type", "status", "param"].iter().filter_map(|field| error[field].as_str());
+            // OpenRouter passes on what the provider behind it said.
+            codes.chain([message]).chain(error["metadata"]["raw"].as_str()).collect::<Vec<_>>().join(": ")
+        };
         let delay = error["details"].as_array().into_iter().flatten().find_map(|detail| detail["retryDelay"].as_str());
         Self {
             status: error["code"].as_u64().filter(|code| (400..600).contains(code)),
             wait: delay.and_then(|delay| seconds(delay.strip_suffix('s')?)),
-            detail: endpoint.scrub(&words),
-            words: words.to_lowercase(),
+            detail: endpoint.scrub(&with_codes(quotable)),
+            words: with_codes(message.unwrap_or(text)).to_lowercase(),
         }
     }
 

@@ -128,6 +128,13 @@ async fn a_model_that_refuses_a_temperature_answers_without_it_from_then_on() {
 }
 
 #[tokio::test]
+async fn a_refusal_that_echoes_the_prompt_is_not_quoted() {
+    let rig = Rig::new("openai").await;
+    let body = json!({"detail": [{"loc": ["body", "messages"], "msg": "Field required", "input": "saffron"}]});
+    assert_eq!(rig.error(Reply::status(422, body)).await, LlmError::Refused("HTTP 422 Field required".into()));
+}
+
+#[tokio::test]
 async fn a_refusal_that_persists_is_reported() {
     let rig = Rig::new("openai").await;
     rig.server.respond(|_| refusal(400, 400, "stream_options is wrong"));

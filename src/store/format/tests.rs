@@ -180,6 +180,19 @@ async fn postgres_that_is_newer_or_not_ours_is_refused_untouched() {
 }
 
 #[tokio::test]
+#[ignore = "needs the PostgreSQL server at TEST_POSTGRES_URL"]
+async fn a_user_who_may_not_create_tables_is_told_how_to_mend_that() {
+    let (owners, guest) = (empty_postgres().await, format!("guest_{:x}", fastrand::u64(..)));
+    let setup = format!("REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE {guest} LOGIN PASSWORD 'tea'");
+    owners.look().await.unwrap().execute(AssertSqlSafe(setup)).await.unwrap();
+    let Location::Postgres(url) = owners else { panic!("not PostgreSQL") };
+    let mut url = url::Url::parse(secrecy::ExposeSecret::expose_secret(&url)).unwrap();
+    url.set_username(&guest).and(url.set_password(Some("tea"))).unwrap();
+    let error = refusal(&Location::parse(url.as_str()).unwrap()).await;
+    assert!(error.contains("OWNER TO"), "{error}");
+}
+
+#[tokio::test]
 async fn a_backup_holds_what_was_committed_and_nothing_half_written() {
     let ((_folder, live), (_other, copy)) = (empty_sqlite(), empty_sqlite());
     fill(&live, current()).await;

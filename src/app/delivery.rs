@@ -8,12 +8,14 @@ use std::time::Duration;
 
 use super::App;
 use super::stage::{Markup, Post, StageError, Voice};
-use crate::domain::{Line, MessageId, Place, Speaker, Turn, TurnState};
+use crate::domain::{Cause, Line, MessageId, Place, Speaker, Turn, TurnState};
 use crate::engine::layout::{Layout, Spelled};
 use crate::engine::mentions::{self, Addressee, Names};
 
-/// More would flood a channel, and use up its rate limit for minutes.
-const MOST_MESSAGES: usize = 12;
+/// More would flood a channel, and use up its rate limit for minutes. A roleplay's files hold the rest.
+const ROLEPLAY_MESSAGES: usize = 12;
+/// Enough for the longest chat reply, even in messages that are only half full.
+const CHAT_MESSAGES: usize = 20;
 const ATTEMPTS: u32 = 5;
 /// Also the time that a request is given to take effect, when nobody is left to wait for its answer.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -21,6 +23,8 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 pub struct Delivery {
     pub turn: Turn,
     pub voice: Voice,
+    /// A message that should have gone is beyond our reach for good, because its webhook is gone.
+    pub left_behind: bool,
     app: Arc<App>,
     place: Place,
     /// Personas, then people.
@@ -36,7 +40,7 @@ impl Delivery {
     /// The turn's messages, if it has any, are written over.
     pub fn new(app: Arc<App>, place: Place, voice: Voice, names: [Arc<Names>; 2], turn: Turn) -> Self {
         let layout = Layout::new(app.stage.manner().message_chars, String::new());
-        Self { turn, voice, app, place, names, layout, written: Vec::new(), has_stray: false }
+        Self { turn, voice, left_behind: false, app, place, names, layout, written: Vec::new(), has_stray: false }
     }
 
     /// Opens the answer with a link to its question, unless part of it is out already.
@@ -59,7 +63,7 @@ impl Delivery {
     /// Makes the turn's messages show `text`, posting, editing and deleting as needed.
     pub async fn show(&mut self, text: &str, draft: bool) -> Result<(), StageError> {
         let mut pages = self.layout.pages(text, &self.spelled(text));
-        pages.truncate(MOST_MESSAGES);
+        pages.truncate(if self.turn.call.cause == Cause::Roleplay { ROLEPLAY_MESSAGES } else { CHAT_MESSAGES });
         for (index, page) in pages.iter().enumerate() {
             let post =
                 Post { text: page.text.clone(), notify: page.notify.clone(), draft: draft && index + 1 == pages.len() };
@@ -192,8 +196,8 @@ impl Delivery {
         self.written.truncate(index);
         while let Some(&message) = self.turn.messages.get(index..).and_then(<[_]>::last) {
             match self.app.stage.delete(self.place, message).await {
-                // Its webhook is gone, which leaves the message beyond our reach for good.
-                Ok(()) | Err(StageError::MessageGone | StageError::Forbidden) => {}
+                Ok(()) | Err(StageError::MessageGone) => {}
+                Err(StageError::Forbidden) => self.left_behind = true,
                 Err(error) => return Err(error),
             }
             self.turn.after = self.turn.after.max(message.id);

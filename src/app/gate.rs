@@ -223,12 +223,7 @@ impl Drop for Meter<'_> {
             day: Timestamp::now().day(),
             server: payer.server.id,
             member: payer.member,
-            // A role's name is a member's own words, which `/privacy forget` could not take out of the accounts.
-            persona: if persona.as_str().starts_with("part:role:") {
-                PersonaId::of_part("role")
-            } else {
-                persona.clone()
-            },
+            persona: persona.clone(),
             model: model.name().to_owned(),
             usage,
             estimated: reported.is_none(),

@@ -25,6 +25,7 @@ mod upkeep;
 mod usage;
 mod welcome;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,6 +67,7 @@ pub struct App {
     stage: Arc<dyn Stage>,
     servers: Servers,
     router: Router,
+    unserved: parking_lot::Mutex<HashSet<ServerId>>,
     ledger: Arc<Ledger>,
     gate: Gate,
     workbench: Workbench,
@@ -123,6 +125,7 @@ impl App {
             workbench: Workbench::new(personas.path.clone()),
             scaling: Semaphore::new(PICTURES_AT_ONCE),
             router: Router::default(),
+            unserved: parking_lot::Mutex::default(),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
             settings,

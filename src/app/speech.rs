@@ -40,6 +40,8 @@ pub type View = Box<dyn Fn(&str) -> String + Send + Sync>;
 struct Control {
     /// Settles the race between the first words and the hub taking the turn back.
     first: OnceLock<First>,
+    /// A rate limit is keeping the first words from the room.
+    held_back: AtomicBool,
     overtaken: AtomicBool,
     interrupt: CancellationToken,
 }
@@ -150,8 +152,10 @@ impl Showing {
             }
             self.link(delivery);
             delivery.show(text, true).await?;
-            // A rate limit held back the first words. They must not wait for the model's next ones.
-            if delivery.turn.messages.is_empty() {
+            let held_back = delivery.turn.messages.is_empty();
+            self.control.held_back.store(held_back, Ordering::Relaxed);
+            // They must not wait for the model's next words.
+            if held_back {
                 reply.mark_changed();
             }
             over.run_until_cancelled(tokio::time::sleep(self.app.stage.manner().draft_interval)).await;
@@ -167,7 +171,7 @@ impl Showing {
 }
 
 async fn keep_typing(app: Arc<App>, place: Place, control: Arc<Control>) {
-    while control.first.get().is_none() {
+    while control.first.get().is_none() || control.held_back.load(Ordering::Relaxed) {
         app.stage.typing(place).await;
         tokio::time::sleep(TYPING_REFRESH).await;
     }

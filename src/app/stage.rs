@@ -42,21 +42,29 @@ pub trait Stage: Send + Sync {
     /// Replaces the text and buttons of an earlier notice.
     async fn revise(&self, place: Place, message: MessageId, notice: &Notice) -> Result<(), StageError>;
 
-    /// Up to `limit` of the newest messages between `after` and `before`, both exclusive, oldest first. `None` if
-    /// the history cannot be read here, which must not be mistaken for a history that was deleted.
+    /// Up to `limit` of the newest messages between `after` and `before`, both exclusive. `None` if the history cannot
+    /// be read here, which must not be mistaken for a history that was deleted.
     async fn history(
         &self,
         place: Place,
         after: MessageId,
         before: Option<MessageId>,
         limit: usize,
-    ) -> Result<Option<Vec<Heard>>, StageError>;
+    ) -> Result<Option<History>, StageError>;
 
     /// Fetches an attachment, giving up with [`StageError::TooLarge`] beyond `max_bytes`.
     async fn download(&self, url: &str, max_bytes: usize) -> Result<Vec<u8>, StageError>;
 
     /// How a message spells `markup`, or `None` if plain words must do.
     fn spell(&self, place: Place, markup: Markup<'_>) -> Option<String>;
+}
+
+#[derive(Default)]
+pub struct History {
+    /// Oldest first.
+    pub messages: Vec<Heard>,
+    /// How far back the reading got. A message after this one that is not among `messages` has been deleted.
+    pub complete_after: MessageId,
 }
 
 /// How a front end wants its replies.

@@ -58,6 +58,7 @@ impl App {
     }
 
     pub(super) async fn enter(self: &Arc<Self>, server: ServerId, newest: &[(HubId, MessageId)]) -> Result<()> {
+        self.unserved.lock().remove(&server);
         self.store.enter_server(server).await?;
         self.router.enter(self, server, self.store.hub_marks(server).await?, newest);
         // Loaded here, one server at a time, and only the list is kept: thousands arrive at once.
@@ -69,13 +70,18 @@ impl App {
         Ok(())
     }
 
-    /// The terminal's counterpart of a server coming into reach. It wakes no room, since only one is on the screen.
-    pub async fn expire_terminal_rooms(self: &Arc<Self>) -> Result<()> {
+    /// For a stored server that is not served now, but has not removed the bot. Its hubs still expire.
+    pub async fn set_aside(&self, server: ServerId) -> Result<()> {
+        self.unserved.lock().insert(server);
+        self.expire_unwoken(server).await
+    }
+
+    /// Forgets a server's idle hubs straight from the store, where waking them would be wrong or useless.
+    pub async fn expire_unwoken(&self, server: ServerId) -> Result<()> {
         let Some(oldest) = self.oldest_kept() else { return Ok(()) };
-        for (hub, _) in
-            self.store.hub_marks(ServerId::TERMINAL).await?.into_iter().filter(|(_, mark)| mark.last_turn < oldest)
-        {
-            self.store.apply(Place { server: ServerId::TERMINAL, hub }, &[Change::ForgetHub]).await?;
+        for (hub, _) in self.store.hub_marks(server).await?.into_iter().filter(|(_, mark)| mark.last_turn < oldest) {
+            self.store.apply(Place { server, hub }, &[Change::ForgetHub]).await?;
+            self.store.scrub().await?;
         }
         Ok(())
     }
@@ -93,7 +99,7 @@ impl App {
         self.settings.retention.map(|retention| Timestamp::now() - retention)
     }
 
-    pub(super) async fn leave(&self, server: ServerId) -> Result<()> {
+    pub async fn leave(&self, server: ServerId) -> Result<()> {
         for hub in self.router.leave(server) {
             let (reply, stopped) = oneshot::channel();
             if hub.try_send(Box::new(Mail::errand(|hub| hub.vanish().boxed(), reply))).is_ok() {
@@ -104,16 +110,6 @@ impl App {
         self.servers.forget(server);
         tracing::info!(%server, "Removed from a server. Erasing what was said there.");
         Ok(self.store.leave_server(server, Timestamp::now()).await?)
-    }
-
-    /// Leaves the stored servers for which `is_gone` holds: those that removed the bot while it was offline.
-    pub async fn leave_missing(&self, is_gone: impl Fn(ServerId) -> bool) -> Result<()> {
-        for server in self.store.servers().await? {
-            if server != ServerId::TERMINAL && is_gone(server) {
-                self.leave(server).await?;
-            }
-        }
-        Ok(())
     }
 
     async fn adopt(&self, personas: Vec<(PersonaId, Persona)>) {
@@ -166,7 +162,12 @@ impl App {
             let purged = async {
                 self.store.purge_servers(now - GRACE).await?;
                 self.purge_personas(now).await?;
-                self.store.purge_member_spending(now.day()).await
+                self.store.purge_member_spending(now.day()).await?;
+                let unserved = self.unserved.lock().clone();
+                for server in unserved {
+                    self.expire_unwoken(server).await?;
+                }
+                Result::<()>::Ok(())
             };
             if let Err(error) = purged.await {
                 tracing::error!(%error, "Could not erase expired data. It will be tried again in an hour.");

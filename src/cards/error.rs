@@ -2,7 +2,7 @@
 
 use super::check::{ALIASES, TEMPERATURES};
 use crate::domain::limits::{
-    CARD_BYTES, LORE_BYTES, LORE_ENTRIES, MIB, NAME_CHARS, PERSONAS_PER_SERVER, PICTURE_SIDE, UNPACKED_CARD_BYTES,
+    CARD_BYTES, LORE_BYTES, LORE_ENTRIES, MIB, NAME_CHARS, PERSONAS_PER_SERVER, PICTURE_SIDE, UNPACKED_CARD_BYTES, clip,
 };
 use crate::domain::{Language, NameError, say};
 
@@ -106,7 +106,5 @@ impl CardError {
 /// Text from a file, made fit to quote: one short line with no control characters.
 pub(super) fn excerpt(text: &str) -> String {
     const MAX_CHARS: usize = 160;
-    let mut chars = text.chars().map(|c| if c.is_control() { ' ' } else { c });
-    let start: String = chars.by_ref().take(MAX_CHARS).collect();
-    if chars.next().is_some() { start + "…" } else { start }
+    clip(text, MAX_CHARS).replace(char::is_control, " ")
 }

@@ -196,11 +196,16 @@ pub fn timestamp(time: api::Timestamp) -> Timestamp {
     Timestamp::from_millis(u64::try_from(time.unix_timestamp_nanos() / 1_000_000).unwrap_or_default())
 }
 
-/// A proxy may show a reply as a block quote with a link, above the member's own words.
+/// A proxy may show a reply as a block quote with a link in or under it, above the member's own words.
 fn without_reply_header(text: &str) -> &str {
     let quoted = text.split_inclusive('\n').take_while(|line| line.starts_with("> ") && line.ends_with('\n'));
     let (header, own) = text.split_at(quoted.map(str::len).sum());
-    if header.contains("discord.com/channels/") { own } else { text }
+    let has_link = |text: &str| text.contains("discord.com/channels/");
+    match own.split_once('\n') {
+        _ if has_link(header) => own,
+        Some((credit, own)) if !header.is_empty() && has_link(credit) => own,
+        _ => text,
+    }
 }
 
 /// A webhook cannot reply, so PluralKit adds an embed that starts with a link to the message.

@@ -9,8 +9,7 @@ use serenity::http::Route;
 use super::recent::Recent;
 use super::speech::bold;
 use super::{Discord, snowflake};
-use crate::app::event::Heard;
-use crate::app::stage::{StageError, Voice};
+use crate::app::stage::{History, StageError, Voice};
 use crate::domain::{HubId, MessageId, Place, Posted};
 
 /// <https://discord.com/developers/docs/resources/message#get-channel-messages>
@@ -35,12 +34,12 @@ impl Discord {
         after: MessageId,
         mut before: Option<MessageId>,
         limit: usize,
-    ) -> Result<Option<Vec<Heard>>, StageError> {
+    ) -> Result<Option<History>, StageError> {
         // Without the permission Discord answers with an empty list, as if everything had been deleted.
         if !self.access(place).await?.can_read_history() {
             return Ok(None);
         }
-        let mut heard = Vec::new();
+        let (mut heard, mut complete_after) = (Vec::new(), MessageId::LAST);
         // One more page than `limit` needs, for the system messages in between.
         for _ in 0..=limit.div_ceil(PAGE) {
             let wanted = (limit - heard.len()).min(PAGE);
@@ -54,12 +53,14 @@ impl Discord {
             let newer = page.iter().rev().take_while(|message| message.id.get() > after.0);
             heard.extend(newer.filter_map(|message| self.hear(place, message)).take(wanted));
             before = page.first().map(|oldest| MessageId(oldest.id.get()));
-            if page.len() < wanted || before.is_some_and(|oldest| oldest <= after) {
+            let unread = before.filter(|&oldest| page.len() == wanted && oldest > after);
+            complete_after = unread.unwrap_or(after);
+            if unread.is_none() {
                 break;
             }
         }
         heard.reverse();
-        Ok(Some(heard))
+        Ok(Some(History { messages: heard, complete_after }))
     }
 
     pub(super) async fn find_posts(

@@ -27,7 +27,7 @@ mod webhooks;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-pub use self::account::{Application, Inspection, Shards, StartError, inspect};
+pub use self::account::{Application, Inspection, LISTED_SERVERS, Shards, StartError, inspect};
 use self::directory::Directory;
 pub use self::gateway::{Gateway, Health, Intake};
 use self::heard::Members;
@@ -84,12 +84,4 @@ impl Discord {
 /// One of serenity's ids, whose own constructors panic on zero. Nothing on Discord has the id that stands in for it.
 fn snowflake<T: From<NonZeroU64>>(id: u64) -> T {
     NonZeroU64::new(id).unwrap_or(NonZeroU64::MIN).into()
-}
-
-/// `text`, cut to at most `limit` characters with an ellipsis if it is longer.
-fn clip(text: &str, limit: usize) -> String {
-    if text.chars().nth(limit).is_none() {
-        return text.to_owned();
-    }
-    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }

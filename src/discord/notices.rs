@@ -7,9 +7,9 @@ use serenity::all::{ButtonStyle, ChannelId, CreateActionRow, CreateButton};
 use serenity::http::Route;
 
 use super::speech::{Sent, allowed_mentions, own_message_route, with_nonce};
-use super::{Discord, clip, snowflake};
+use super::{Discord, snowflake};
 use crate::app::stage::{Button, File, Notice, StageError};
-use crate::domain::limits::MESSAGE_CHARS;
+use crate::domain::limits::{MESSAGE_CHARS, clip};
 use crate::domain::{Language, MessageId, Place, say};
 
 /// <https://discord.com/developers/docs/reference#uploading-files>

@@ -1,35 +1,29 @@
 //! A map that forgets what has not been used for a while.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
-/// Holds the last `N` entries used for certain, and never more than twice that.
-pub struct Recent<K, V, const N: usize> {
-    young: HashMap<K, V>,
-    old: HashMap<K, V>,
-}
+use hashlink::LruCache;
 
-impl<K: Eq + Hash + Clone, V, const N: usize> Recent<K, V, N> {
+/// Holds the last `N` entries used.
+pub struct Recent<K, V, const N: usize>(LruCache<K, V>);
+
+impl<K: Eq + Hash + Clone, V: Default, const N: usize> Recent<K, V, N> {
     /// Does not count as a use.
     pub fn peek(&self, key: &K) -> Option<&V> {
-        self.young.get(key).or_else(|| self.old.get(key))
+        self.0.peek(key)
     }
 
-    pub fn entry(&mut self, key: K) -> &mut V
-    where
-        V: Default,
-    {
-        let earlier = self.old.remove(&key);
-        if self.young.len() >= N && !self.young.contains_key(&key) {
-            self.old = std::mem::take(&mut self.young);
+    pub fn entry(&mut self, key: K) -> &mut V {
+        if !self.0.contains_key(&key) {
+            self.0.insert(key.clone(), V::default());
         }
-        self.young.entry(key).or_insert_with(|| earlier.unwrap_or_default())
+        self.0.get_mut(&key).expect("the newest entry is never the one to go")
     }
 }
 
-impl<K, V, const N: usize> Default for Recent<K, V, N> {
+impl<K: Eq + Hash, V, const N: usize> Default for Recent<K, V, N> {
     fn default() -> Self {
-        Self { young: HashMap::new(), old: HashMap::new() }
+        Self(LruCache::new(N))
     }
 }
 
@@ -45,6 +39,6 @@ mod tests {
             *recent.entry(0) += 1;
         }
         assert_eq!((recent.peek(&0), recent.peek(&100), recent.peek(&1)), (Some(&100), Some(&100), None));
-        assert!(recent.young.len() + recent.old.len() <= 8);
+        assert_eq!(recent.0.len(), 4);
     }
 }

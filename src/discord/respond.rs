@@ -11,13 +11,12 @@ use serenity::all::{
 };
 use serenity::http::Route;
 
-use super::clip;
 use super::interaction::{Interaction, InteractionKind};
 use super::notices::{FILES_PER_MESSAGE, rows, with_files};
 use super::rest::code;
 use super::speech::allowed_mentions;
 use crate::app::stage::{File, StageError};
-use crate::domain::limits::MESSAGE_CHARS;
+use crate::domain::limits::{MESSAGE_CHARS, clip};
 use crate::engine::split::split;
 
 /// <https://discord.com/developers/docs/components/reference#text-input>

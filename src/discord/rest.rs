@@ -34,6 +34,8 @@ const TRANSFER_TIMEOUT: Duration = Duration::from_mins(1);
 /// Long enough to sit out a channel's limit on webhook messages, which is counted by the minute.
 const PATIENCE: Duration = Duration::from_secs(90);
 const PAUSES_AFTER_FAULTS: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
+/// A draft that has queued this long for a connection is stale, and only in the way of final texts.
+const OPTIONAL_QUEUEING: Duration = Duration::from_secs(1);
 const MOST_ATTEMPTS: usize = 8;
 /// Each costs a handshake, a file descriptor and its buffers, and a burst would open a thousand.
 const FEWEST_CONNECTIONS: usize = 64;
@@ -233,6 +235,7 @@ impl<'a> Call<'a> {
         let _connection = if self.lane.exempt {
             None
         } else {
+            let deadline = if self.urgency == Urgency::Needed { deadline } else { Instant::now() + OPTIONAL_QUEUEING };
             timeout_at(deadline, self.rest.connections.acquire()).await.map_err(|_| RestError::Limited)?.ok()
         };
         let lost = |error: reqwest::Error| {

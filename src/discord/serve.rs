@@ -5,9 +5,12 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
+
 use super::{Discord, Gateway, Intake, commands};
 use crate::app::App;
 use crate::app::event::Event;
+use crate::domain::ServerId;
 
 const ATTEMPTS: u32 = 6;
 
@@ -27,19 +30,17 @@ impl Discord {
     async fn listen(self: &Arc<Self>, app: &Arc<App>, gateway: &mut Gateway) -> anyhow::Result<Infallible> {
         loop {
             match gateway.next().await? {
-                Intake::App(event @ (Event::Present(..) | Event::Removed(_))) => {
+                Intake::App(event @ Event::Present(server, _)) => {
                     persist(|| app.handle(event.clone())).await?;
+                    persist(|| self.store.note_bot(server, self.application.id.get()).err_into()).await?;
                 }
+                Intake::App(event @ Event::Removed(_)) => persist(|| app.handle(event.clone())).await?,
                 Intake::App(event) => app.handle(event).await?,
                 Intake::Interaction(interaction) => drop(tokio::spawn(commands::run(app.clone(), *interaction))),
                 Intake::Ready { shard, servers } => {
                     tracing::info!(shard, servers = servers.len(), "Connected to Discord");
                     let present = HashSet::<_>::from_iter(servers);
-                    // A server that DISCORD_GUILDS leaves out has not removed the bot.
-                    let is_gone = |server| {
-                        self.shards.of(server) == shard && self.settings.serves(server) && !present.contains(&server)
-                    };
-                    persist(|| app.leave_missing(is_gone)).await?;
+                    persist(|| self.account_for_the_absent(app, shard, &present)).await?;
                 }
                 Intake::Arrived(server, joined) => {
                     if let Some((place, language)) = self.doorstep(server) {
@@ -49,6 +50,26 @@ impl Discord {
                 Intake::RolesAllowed(server) => app.enrol_soon(server),
             }
         }
+    }
+
+    /// A stored server that the gateway does not list removed the bot while it was offline, unless the bot is another.
+    async fn account_for_the_absent(
+        &self,
+        app: &App,
+        shard: u32,
+        present: &HashSet<ServerId>,
+    ) -> crate::app::Result<()> {
+        let of_other_bots = self.store.servers_of_other_bots(self.application.id.get()).await?;
+        let stored = self.store.servers().await?.into_iter();
+        for server in stored.filter(|&server| server != ServerId::TERMINAL && self.shards.of(server) == shard) {
+            let is_absent = !present.contains(&server);
+            if !self.settings.serves(server) || (is_absent && of_other_bots.contains(&server)) {
+                app.set_aside(server).await?;
+            } else if is_absent {
+                app.leave(server).await?;
+            }
+        }
+        Ok(())
     }
 }
 

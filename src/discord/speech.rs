@@ -7,9 +7,9 @@ use serenity::http::Route;
 
 use super::rest::{Call, RestError, code};
 use super::webhooks::Webhook;
-use super::{Discord, clip, snowflake};
+use super::{Discord, snowflake};
 use crate::app::stage::{Post, StageError, Voice};
-use crate::domain::limits::MESSAGE_CHARS;
+use crate::domain::limits::{MESSAGE_CHARS, clip};
 use crate::domain::{HubId, MessageId, Name, Place, Posted, UserId};
 
 /// What is left of a message beside a name in bold and the cursor.

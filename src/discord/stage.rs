@@ -7,8 +7,7 @@ use serenity::http::Route;
 
 use super::speech::TEXT_CHARS;
 use super::{Discord, snowflake};
-use crate::app::event::Heard;
-use crate::app::stage::{Enrolment, Manner, Markup, Notice, Post, Stage, StageError, Surroundings, Voice};
+use crate::app::stage::{Enrolment, History, Manner, Markup, Notice, Post, Stage, StageError, Surroundings, Voice};
 use crate::domain::{MessageId, Place, Posted, ServerId};
 
 /// A channel's webhooks may send 30 messages a minute between them, and edits may count.
@@ -89,7 +88,7 @@ impl Stage for Discord {
         after: MessageId,
         before: Option<MessageId>,
         limit: usize,
-    ) -> Result<Option<Vec<Heard>>, StageError> {
+    ) -> Result<Option<History>, StageError> {
         self.read_history(place, after, before, limit).await
     }
 

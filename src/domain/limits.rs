@@ -20,3 +20,11 @@ pub const REPLY_BYTES: usize = 256 * 1024;
 
 /// How long a removed persona can be restored, and a missing one keeps its role.
 pub const GRACE: Duration = Duration::from_hours(30 * 24);
+
+/// `text`, cut to at most `limit` characters with an ellipsis if it is longer.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}

@@ -1,6 +1,6 @@
 //! Servers: their rules, scenes and members' choices, and their data's end once the bot has left.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use serde::Serialize;
@@ -25,6 +25,17 @@ impl Store {
     pub async fn servers(&self) -> Result<Vec<ServerId>> {
         let ids: Vec<i64> = query_scalar("SELECT id FROM servers WHERE left_at IS NULL").fetch_all(&self.pool).await?;
         Ok(ids.into_iter().map(Into::into).collect())
+    }
+
+    pub async fn note_bot(&self, server: ServerId, bot: u64) -> Result<()> {
+        let note = query("UPDATE servers SET bot = $2 WHERE id = $1 AND (bot IS NULL OR bot <> $2)");
+        note.bind(i64::from(server)).bind(bot.cast_signed()).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn servers_of_other_bots(&self, bot: u64) -> Result<HashSet<ServerId>> {
+        let ids = query_scalar::<_, i64>("SELECT id FROM servers WHERE bot <> $1").bind(bot.cast_signed());
+        Ok(ids.fetch_all(&self.pool).await?.into_iter().map(Into::into).collect())
     }
 
     /// Whether `server` is one of [`Store::servers`].

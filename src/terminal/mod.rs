@@ -35,7 +35,7 @@ impl Room {
     pub async fn enter(app: Arc<App>, terminal: Arc<Terminal>, name: Option<&str>) -> Result<Self> {
         let hash = |name| Sha256::digest(name).iter().take(8).fold(0, |id, &byte| id << 8 | u64::from(byte));
         let place = Place { server: ServerId::TERMINAL, hub: HubId(name.map_or_else(|| fastrand::u64(..), hash) >> 1) };
-        app.expire_terminal_rooms().await?;
+        app.expire_unwoken(ServerId::TERMINAL).await?;
         Ok(Self { app, terminal, place, is_remembered: name.is_some() })
     }
 

@@ -11,8 +11,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::Screen;
-use crate::app::event::Heard;
-use crate::app::stage::{Enrolment, File, Manner, Markup, Notice, Post, Stage, StageError, Surroundings, Voice};
+use crate::app::stage::{
+    Enrolment, File, History, Manner, Markup, Notice, Post, Stage, StageError, Surroundings, Voice,
+};
 use crate::domain::{Language, MessageId, Place, Posted, ServerId, Timestamp, say};
 use crate::engine::roleplay::with_plain_labels;
 
@@ -120,7 +121,7 @@ impl Stage for Terminal {
         _: MessageId,
         _: Option<MessageId>,
         _: usize,
-    ) -> Result<Option<Vec<Heard>>, StageError> {
+    ) -> Result<Option<History>, StageError> {
         Ok(None)
     }
 

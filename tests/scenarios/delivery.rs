@@ -99,3 +99,15 @@ async fn a_late_mention_starts_a_new_message_so_that_it_notifies() {
     assert_eq!(s.room.hears("Lingfeng").await.saying("fetch the cups").notified.users, [s.alice.id].into());
     s.end().await;
 }
+
+#[tokio::test]
+async fn a_reply_of_half_full_messages_keeps_its_ending() {
+    let s = Scenario::start().await;
+    let paragraphs: Vec<_> = (1..=14).map(|number| format!("{}Part {number}.", "A long tale. ".repeat(78))).collect();
+    s.model.queue(paragraphs.join("\n\n"));
+    s.alice.says("@Lingfeng tell all");
+    for paragraph in paragraphs {
+        s.room.hears("Lingfeng").await.saying(&paragraph);
+    }
+    s.end().await;
+}

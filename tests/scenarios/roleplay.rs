@@ -69,7 +69,7 @@ impl Scenario {
     }
 
     /// Returns once the hub has dealt with all that was said in it so far, since a command waits its turn.
-    async fn has_heard(&self, room: &Room) {
+    pub async fn has_heard(&self, room: &Room) {
         self.admin.at(room).runs("/cast").answer().await;
     }
 

@@ -176,14 +176,22 @@ impl Hub {
         if text.trim().is_empty() {
             refuse!(caller.language, correction::empty_edit);
         }
-        self.replace_line(&line, Turn { edited_by: Some(caller.id), ..turn }, text.trim()).await?;
-        Ok(say!(caller.language, correction::edited, name = line.name))
+        let left_behind = self.replace_line(&line, Turn { edited_by: Some(caller.id), ..turn }, text.trim()).await?;
+        Ok(if left_behind {
+            say!(caller.language, correction::edited_elsewhere, name = line.name)
+        } else {
+            say!(caller.language, correction::edited, name = line.name)
+        })
     }
 
     pub async fn delete_line(&mut self, caller: Caller, message: MessageId) -> Result<String> {
         let (line, turn) = self.line_to_correct(&caller, message, true).await?;
-        self.replace_line(&line, turn, "").await?;
-        Ok(say!(caller.language, correction::deleted))
+        let left_behind = self.replace_line(&line, turn, "").await?;
+        Ok(if left_behind {
+            say!(caller.language, correction::only_forgotten)
+        } else {
+            say!(caller.language, correction::deleted)
+        })
     }
 
     async fn line_to_correct(&mut self, caller: &Caller, message: MessageId, asker_may: bool) -> Result<(Line, Turn)> {
@@ -203,8 +211,9 @@ impl Hub {
         Ok((line, turn))
     }
 
-    /// Writes `text` over a persona's line, in the channel and in memory. Empty text removes it.
-    async fn replace_line(&mut self, old: &Line, turn: Turn, text: &str) -> Result<()> {
+    /// Writes `text` over a persona's line, in the channel and in memory. Empty text removes it. Returns whether an old
+    /// message had to stay.
+    async fn replace_line(&mut self, old: &Line, turn: Turn, text: &str) -> Result<bool> {
         if self.floor.speaking().is_some_and(|call| call.redo.is_some()) {
             self.halt_turn().await?;
         }
@@ -213,7 +222,7 @@ impl Hub {
         let id = turn.call.persona.clone();
         let voice = company.troupe.by_id(&id).map(|character| Voice::from(&**character));
         let Some(voice) = voice.or_else(|| Some(Voice { id, name: Name::repaired(&old.name)?, avatar: None })) else {
-            return Ok(());
+            return Ok(true);
         };
 
         let state = turn.state.clone();
@@ -223,9 +232,10 @@ impl Hub {
         let line = delivery.line(text).map(|line| Line { name: old.name.clone(), ..line });
         self.record(Turn { state, ..delivery.turn });
         match line {
-            Some(line) => self.amend_line(old.id, line).await,
-            None => self.erase_line(old.clone()).await,
+            Some(line) => self.amend_line(old.id, line).await?,
+            None => self.erase_line(old.clone()).await?,
         }
+        Ok(delivery.left_behind)
     }
 
     pub(in crate::app) async fn forget_member(&mut self, member: UserId) -> Result<()> {

@@ -115,8 +115,13 @@ impl Hub {
         if self.is_known {
             return Ok(());
         }
-        let history =
-            self.app.stage.history(self.place, self.scene().cutoff, Some(first), READ_IN).await?.unwrap_or_default();
+        let history = self
+            .app
+            .stage
+            .history(self.place, self.scene().cutoff, Some(first), READ_IN)
+            .await?
+            .unwrap_or_default()
+            .messages;
         self.open_hub(first);
         for (age, heard) in (0..history.len()).rev().zip(&history) {
             let words = Words::of(heard, company);

@@ -15,8 +15,10 @@ use crate::domain::{Call, Line, MessageId, Posted, Speaker};
 
 const REPOST_WITHIN: Duration = Duration::from_secs(15);
 const REMEMBERED: usize = 32;
-/// An unknown webhook's message passes for a repost only if no more than this is missing from it.
-const TAG_BYTES: usize = 32;
+/// How long an unknown webhook's tags may be: as long as the words that they enclose, within these bounds.
+const TAG_BYTES: (usize, usize) = (8, 32);
+/// The share of letter pairs that a known proxy's repost keeps when it changes the words, as by rolling dice.
+const LIKENESS: f64 = 0.5;
 
 /// People's latest messages, stored or not: the repost of one that must not be heard must not be heard either.
 #[derive(Default)]
@@ -65,20 +67,33 @@ impl Originals {
     }
 
     /// A proxy removes its tags, so the original is the message that holds the repost's words and the least besides.
-    fn claim(&mut self, repost: &Heard, words: &Words) -> Option<&mut Original> {
+    /// Returns it with its text.
+    fn claim(&mut self, repost: &Heard, words: &Words) -> Option<(&mut Original, String)> {
         let is_proxy = repost.author == Author::Proxy;
-        if words.text.is_empty() && !is_proxy {
-            return None;
-        }
         let candidates = self.messages.iter_mut().rev().filter_map(|original| {
-            let tags = original.text.as_ref().filter(|text| text.contains(&words.text))?.len() - words.text.len();
             let is_in_time = original.id < repost.id && repost.id.time().since(original.id.time()) < REPOST_WITHIN;
-            (is_in_time && (is_proxy || tags <= TAG_BYTES)).then_some((tags, original))
+            let text = original.text.as_ref().filter(|_| is_in_time)?;
+            let tags = match tags(text, &words.text) {
+                Some(tags) if is_proxy || could_enclose(&tags, &words.text) => tags.len(),
+                None if is_proxy && strsim::sorensen_dice(text, &words.text) >= LIKENESS => usize::MAX,
+                _ => return None,
+            };
+            Some((tags, original))
         });
         let (_, original) = candidates.min_by_key(|(tags, _)| *tags)?;
-        original.text = None;
-        Some(original)
+        let text = original.text.take()?;
+        Some((original, text))
     }
+}
+
+/// What the original has around the repost's words.
+fn tags(original: &str, repost: &str) -> Option<String> {
+    original.split_once(repost).map(|(before, after)| [before, after].concat())
+}
+
+/// Keeps a bridged "hi" from passing for the repost of any message that has "hi" in it.
+fn could_enclose(tags: &str, words: &str) -> bool {
+    !words.is_empty() && !tags.contains('@') && tags.len() <= words.len().clamp(TAG_BYTES.0, TAG_BYTES.1)
 }
 
 impl Hub {
@@ -94,7 +109,7 @@ impl Hub {
 
     /// Whether the message was a repost, and so is dealt with.
     pub(super) async fn hear_repost(&mut self, repost: &Heard, words: &Words) -> Result<bool> {
-        let Some(original) = self.recent.originals.claim(repost, words) else {
+        let Some((original, typed)) = self.recent.originals.claim(repost, words) else {
             if repost.author == Author::Proxy {
                 self.recent.originals.early = Some(repost.clone());
             }
@@ -119,7 +134,9 @@ impl Hub {
         }
         self.recent.pictures.retain(|(shown_by, _)| *shown_by != id);
         self.recent.note_pictures(id, &repost.attachments);
-        let text = self.describe(repost, words, true).await;
+        // Tupperbox makes a repost for each character in a message, and only the original has them all.
+        let is_one_of_several = tags(&typed, &words.text).is_some_and(|rest| rest.trim().contains('\n'));
+        let text = if is_one_of_several { line.text.clone() } else { self.describe(repost, words, true).await };
         if let Some(owner) = line.owner.filter(|_| was_undone && self.roleplay_is_on()) {
             self.remark(&line, owner, false)?;
         }
@@ -150,5 +167,17 @@ impl Hub {
             Some(repost) => self.hear_repost(&repost, &Words::of(&repost, company)).await.map(drop),
             None => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_webhook_reposts_only_what_is_left_without_tags() {
+        let passes = |original, repost| tags(original, repost).is_some_and(|tags| could_enclose(&tags, repost));
+        assert!(passes("k: hi", "hi") && passes("[@Ada 你好]", "@Ada 你好"));
+        assert!(!passes("hi, how are you?", "hi") && !passes("@Ada hi", "hi") && !passes("k:", ""));
     }
 }

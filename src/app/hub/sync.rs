@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::Hub;
 use super::calling::ANSWERED_WITHIN;
 use crate::app::Result;
-use crate::app::event::{Author, Heard};
+use crate::app::event::Author;
+use crate::app::stage::History;
 use crate::domain::{Line, MessageId, Timestamp};
 
 const MOST_MESSAGES: usize = 200;
@@ -41,15 +42,12 @@ impl Hub {
         self.compare(read).await
     }
 
-    async fn read_back(&mut self) -> Result<Option<Read>> {
+    async fn read_back(&mut self) -> Result<Option<History>> {
         let oldest = self.checked_lines().await?.first().map(|line| MessageId(line.id.0.saturating_sub(1)));
         let after = oldest.map_or(self.settled, |oldest| oldest.min(self.settled));
-        let messages = self.app.stage.history(self.place, after, None, MOST_MESSAGES).await?;
+        let history = self.app.stage.history(self.place, after, None, MOST_MESSAGES).await?;
         self.verified = true;
-        Ok(messages.map(|messages| {
-            let cut_short = messages.first().filter(|_| messages.len() == MOST_MESSAGES);
-            Read { complete_after: cut_short.map_or(after, |first| first.id), messages }
-        }))
+        Ok(history)
     }
 
     /// From the store, because a line that has left the window lives on in the summary and in recall.
@@ -58,7 +56,7 @@ impl Hub {
         Ok(self.app.store.lines(self.place.hub, MessageId::default(), MessageId::LAST, CHECKED_LINES).await?)
     }
 
-    async fn compare(&mut self, read: Read) -> Result<()> {
+    async fn compare(&mut self, read: History) -> Result<()> {
         let mut present: HashMap<_, _> = read.messages.into_iter().map(|heard| (heard.id, heard)).collect();
         let (mut edited, mut deleted) = (Vec::new(), Vec::new());
         for line in &self.checked_lines().await? {
@@ -80,10 +78,4 @@ impl Hub {
         }
         Ok(())
     }
-}
-
-struct Read {
-    messages: Vec<Heard>,
-    /// A message after this one that is not among `messages` has been deleted.
-    complete_after: MessageId,
 }

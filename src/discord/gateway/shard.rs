@@ -97,11 +97,13 @@ async fn connect(listener: &Arc<Listener>, stop: &CancellationToken) -> Result<(
 }
 
 /// Discord closes a shard that has over 2,500 servers with code 4011, which serenity hides and answers by trying again.
-/// So while the shard is not connected, this asks how many there should be: one is advised for each 1,000 servers.
+/// So while the shard is not connected, this asks how many servers there are.
 async fn refusal_of_shard_count(listener: &Listener) -> StartError {
+    const MOST_SERVERS: u32 = 2500;
+    const ADVISED_SERVERS: u32 = 1000;
     #[derive(Deserialize)]
-    struct Advice {
-        shards: u32,
+    struct Census {
+        approximate_guild_count: u32,
     }
     sleep(FIRST_SUSPICION).await;
     loop {
@@ -110,15 +112,22 @@ async fn refusal_of_shard_count(listener: &Listener) -> StartError {
             continue;
         }
         let (discord, count) = (Arc::clone(&listener.discord), listener.discord.shards.count.get());
-        let advice = listener.runtime.spawn(async move { discord.rest.get(Route::GatewayBot).fetch().await });
-        if let Ok(Ok(Advice { shards })) = advice.await
-            && shards >= count.saturating_mul(5).div_ceil(2)
+        let census =
+            listener.runtime.spawn(async move { discord.rest.get(Route::Oauth2ApplicationCurrent).fetch().await });
+        if let Ok(Ok(Census { approximate_guild_count: servers })) = census.await
             && !listener.connected.load(Ordering::Relaxed)
         {
-            return StartError::Gateway(format!(
-                "the bot is in too many servers for a SHARD_COUNT of {count}. Set it to {shards}, or unset it, and \
-                 start again."
-            ));
+            let (each, advised) = (servers.div_ceil(count), servers.div_ceil(ADVISED_SERVERS));
+            let problem = format!(
+                "too many servers for a SHARD_COUNT of {count}. Set it to {advised}, or unset it, and start again."
+            );
+            if each > MOST_SERVERS {
+                return StartError::Gateway(format!("the bot is in {problem}"));
+            }
+            // Shards are uneven, so one can be over the limit while the mean is not.
+            if each > MOST_SERVERS * 9 / 10 {
+                tracing::warn!(shard = listener.shard, "Not connected. If this lasts, the bot is in {problem}");
+            }
         }
         sleep(BETWEEN_SUSPICIONS).await;
     }

@@ -105,5 +105,7 @@ fn only_replies_reply() {
 fn a_proxys_quote_of_another_message_is_not_the_members_own() {
     let linked = "> [Reply to](https://discord.com/channels/1/10/90)\n> old words\nindeed";
     assert_eq!(without_reply_header(linked), "indeed");
+    let credited = "> old words\n@Bob (<@!7>) - [jump](https://discord.com/channels/1/10/90)\nindeed";
+    assert_eq!(without_reply_header(credited), "indeed");
     assert_eq!(without_reply_header("> a proverb\nindeed"), "> a proverb\nindeed");
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::app::stage::StageError;
-use crate::discord::clip;
+use crate::domain::limits::clip;
 
 /// <https://discord.com/developers/docs/topics/opcodes-and-status-codes#json>
 pub mod code {

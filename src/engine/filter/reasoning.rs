@@ -1,4 +1,5 @@
-//! Takes out reasoning that a model writes into its reply between tags. Tags in code are text.
+//! Takes out reasoning that a model writes into its reply between tags. Tags in code are text, and so are tags that a
+//! sentence is about.
 
 use super::lines::Lines;
 use crate::engine::markdown::CodeTracker;
@@ -25,6 +26,9 @@ pub struct Reasoning {
     /// The tag that will end the reasoning under way.
     awaited: Option<&'static str>,
     code: CodeTracker,
+    /// What was passed on last, spaces aside, is a letter or a digit.
+    in_sentence: bool,
+    is_about_tags: bool,
     ended: bool,
     lone_close: bool,
 }
@@ -38,6 +42,7 @@ impl Reasoning {
         let in_code = self.awaited.is_none() && self.code.push(c);
         if self.held.is_empty() && (in_code || !may_start_tag) {
             if self.awaited.is_none() {
+                self.in_sentence = c.is_alphanumeric() || (self.in_sentence && c == ' ');
                 lines.push(c, in_code);
             }
             return;
@@ -45,6 +50,10 @@ impl Reasoning {
         self.held.push(c);
         let held = self.held.to_ascii_lowercase();
         if let Some(&(open, close)) = TAGS.iter().find(|(open, close)| held == *open || held == *close) {
+            self.is_about_tags |= held == open && self.in_sentence && self.awaited.is_none();
+            if self.is_about_tags {
+                return self.release(lines);
+            }
             self.held.clear();
             if held == open {
                 self.awaited.get_or_insert(close);
@@ -58,7 +67,8 @@ impl Reasoning {
 
     /// Passes on what turned out to be no tag.
     pub fn release(&mut self, lines: &mut Lines) {
-        if self.awaited.is_none() {
+        if let Some(last) = self.held.chars().last().filter(|_| self.awaited.is_none()) {
+            self.in_sentence = last.is_alphanumeric();
             self.held.chars().for_each(|c| lines.push(c, false));
         }
         self.held.clear();
@@ -78,7 +88,7 @@ impl Reasoning {
             // The opening tag was in the model's template, so all so far was reasoning.
             None if !self.ended => {
                 self.lone_close = true;
-                self.code = CodeTracker::default();
+                (self.code, self.in_sentence) = (CodeTracker::default(), false);
                 lines.retract();
             }
             // A spare tag after the reasoning has ended must not cost the answer.

@@ -3,6 +3,7 @@
 use super::history::one_line;
 use super::markers::{Label, Reading};
 use super::{Closing, Ending, Fault, Kind, Outcome, Phase, Roleplay, Status, fences, sources};
+use crate::domain::limits::clip;
 use crate::domain::{Language, say};
 
 /// <https://discord.com/developers/docs/resources/channel#start-thread-without-message>
@@ -126,6 +127,5 @@ impl Ending {
 }
 
 fn shortened(text: &str, chars: usize) -> String {
-    let line = one_line(&text.replace(char::is_control, " "));
-    if line.chars().count() <= chars { line } else { line.chars().take(chars - 1).chain(['…']).collect() }
+    clip(&one_line(&text.replace(char::is_control, " ")), chars)
 }

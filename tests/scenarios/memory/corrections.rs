@@ -166,6 +166,32 @@ async fn deleting_a_question_cancels_its_answer() {
 }
 
 #[tokio::test]
+async fn lines_that_a_catch_up_did_not_reach_are_not_taken_for_deleted() {
+    const PINNED: u8 = 6;
+    let mut s = small_room().await;
+    s.alice.says(TELLING);
+    exchange(&s, &s.bob, "@Lingfeng hello").await;
+    s.terminate().await;
+    for _ in 0..310 {
+        s.bob.sends("", |_, message| message.kind = PINNED);
+    }
+    s.launch().await;
+    assert!(prompt_for(&s, &s.bob, "@Lingfeng and now?").await.contains(SECRET));
+    s.end().await;
+}
+
+#[tokio::test]
+async fn deleting_a_line_whose_webhook_is_gone_says_that_the_message_stays() {
+    let mut s = small_room().await;
+    let told = persona_tells(&s).await;
+    s.room.delete_webhook(&told.author.name);
+    s.admin.uses_menu("Delete", &told).answer().await.saying("delete it by hand");
+    assert!(!s.room.current(&told).deleted);
+    stays_forgotten(&mut s, 1).await;
+    s.end().await;
+}
+
+#[tokio::test]
 async fn what_was_changed_while_the_bot_was_away_is_changed_in_memory() {
     let mut s = small_room().await;
     let (edited, deleted) = (s.alice.says(TELLING), s.alice.says("Yes, saffron."));

@@ -175,6 +175,33 @@ async fn a_removal_while_offline_erases_the_lines_at_the_next_start_and_the_rest
     s.end().await;
 }
 
+#[tokio::test]
+async fn a_test_bot_on_the_same_database_erases_nothing_of_the_real_one() {
+    let mut s = small_room().await;
+    exchange(&s, &s.alice, &format!("@Lingfeng {TELLING}")).await;
+    s.terminate().await;
+    s.database.execute("UPDATE servers SET bot = bot + 1").await;
+    s.server.remove_bot();
+    s.personas.clear();
+    let sandbox = s.discord.server("Sandbox");
+    s.launch().await;
+    sandbox.until_role("Lingfeng").await;
+    assert_eq!(s.database.number(LINES).await, 2);
+    s.end().await;
+}
+
+#[tokio::test]
+async fn the_hubs_of_a_server_that_is_no_longer_served_still_expire() {
+    let mut s = small_room().await;
+    exchange(&s, &s.alice, &format!("@Lingfeng {TELLING}")).await;
+    s.terminate().await;
+    s.database.execute("UPDATE hubs SET last_turn_at = last_turn_at - 2678400000").await;
+    s.set("DISCORD_GUILDS", s.discord.server("Sandbox").id);
+    s.launch().await;
+    until_stored(&s, LINES, 0).await;
+    s.end().await;
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn only_its_owner_can_read_the_database() {

@@ -85,3 +85,36 @@ async fn a_repost_of_an_opted_out_or_unknown_author_is_not_stored() {
     assert!(last_turn(&s).text().contains("Rue: Rue is here.") && !last_turn(&s).text().contains("Kit"));
     s.end().await;
 }
+
+/// What Lingfeng is finally asked, when Tupperbox turns Alice's message into these.
+async fn asked_through_tupperbox(typed: &str, copies: &[(&str, &str)]) -> String {
+    let (s, gate) = (small_room().await, Gate::new());
+    exchange(&s, &s.bob, "@Boyu hello").await;
+    let held = gate.clone();
+    s.model.respond(move |request| agrees(request).held(&held));
+    let original = s.alice.says(typed);
+    for (name, text) in copies {
+        s.alice.copied_by(Reposter::Tupperbox, name, text);
+    }
+    s.alice.deletes(&original);
+    s.has_heard(&s.room).await;
+    gate.release();
+    s.room.hears("Lingfeng").await;
+    let asked = last_turn(&s).last().to_owned();
+    s.end().await;
+    asked
+}
+
+#[tokio::test]
+async fn a_message_that_becomes_several_reposts_keeps_all_its_words() {
+    let copies = [("Kit", "Good evening."), ("Rue", "@Lingfeng whose turn is it?")];
+    let asked = asked_through_tupperbox("k: Good evening.\nr: @Lingfeng whose turn is it?", &copies).await;
+    assert!(asked.contains("Good evening.") && asked.contains("whose turn is it?"), "{asked}");
+}
+
+#[tokio::test]
+async fn a_repost_with_dice_rolled_in_it_is_still_answered() {
+    let copies = [("Kit", "@Lingfeng I strike for `17` points")];
+    let asked = asked_through_tupperbox("k: @Lingfeng I strike for {{1d20}} points", &copies).await;
+    assert!(asked.contains("Kit: @Lingfeng I strike for `17` points"), "{asked}");
+}

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::sync::mpsc;
 
 use crate::app::event::{Author, Event, Heard, Piece};
-use crate::app::stage::{Enrolment, Manner, Markup, Notice, Post, Stage, StageError, Surroundings, Voice};
+use crate::app::stage::{Enrolment, History, Manner, Markup, Notice, Post, Stage, StageError, Surroundings, Voice};
 use crate::app::{App, Parts};
 use crate::domain::{Env, HubId, MessageId, Place, Posted, ServerId, Timestamp, UserId};
 use crate::llm::scripted::ModelServer;
@@ -83,7 +83,7 @@ impl Stage for Brittle {
         _: MessageId,
         _: Option<MessageId>,
         _: usize,
-    ) -> Result<Option<Vec<Heard>>, StageError> {
+    ) -> Result<Option<History>, StageError> {
         Ok(None)
     }
 

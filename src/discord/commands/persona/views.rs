@@ -6,11 +6,10 @@ use super::Command;
 use crate::app::Result;
 use crate::app::personas::{Details, Origin, Restorable};
 use crate::app::stage::File;
-use crate::discord::clip;
 use crate::discord::commands::Answer;
 use crate::discord::respond::Response;
 use crate::discord::speech::bold;
-use crate::domain::limits::PERSONAS_PER_SERVER;
+use crate::domain::limits::{PERSONAS_PER_SERVER, clip};
 use crate::domain::{LoreEntry, Name, say};
 use crate::engine::character::Character;
 

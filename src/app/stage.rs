@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use super::event::Heard;
 use crate::domain::{Avatar, HubId, Language, MessageId, Name, PersonaId, Place, Posted, ServerId, Timestamp, UserId};
+pub use crate::engine::roleplay::Button;
 
 /// Every method ends in bounded time, having retried whatever is safe to retry, and may be cancelled by dropping it.
 #[async_trait]
@@ -133,16 +134,6 @@ impl Notice {
     pub fn new(text: String) -> Self {
         Self { text, ..Self::default() }
     }
-}
-
-/// The controls of a roleplay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Button {
-    Pause,
-    Resume,
-    WrapUp,
-    Stop,
-    Continue,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -95,7 +95,7 @@ impl Discord {
     }
 }
 
-/// The roleplay control that a click on `custom_id` stands for.
+/// The roleplay button that a click on `custom_id` stands for.
 pub fn roleplay_button(custom_id: &str) -> Option<Button> {
     CUSTOM_IDS.into_iter().find(|&(_, id)| id == custom_id).map(|(button, _)| button)
 }

@@ -5,12 +5,12 @@ use crate::app::error::refuse;
 use crate::app::stage::{Button, Notice};
 use crate::app::{Caller, Result};
 use crate::domain::{Cause, Line, MessageId, Outcome, Speaker, UserId, say};
-use crate::engine::roleplay::{Control, Remark, Roleplay};
+use crate::engine::roleplay::{Remark, Roleplay};
 
 impl Hub {
     /// `message` is the one that carries the button, if it is not the current run's for certain.
     pub async fn press(&mut self, caller: Caller, button: Button, message: Option<MessageId>) -> Result<()> {
-        let (language, control) = (caller.language, Control::from(button));
+        let language = caller.language;
         let play = self.play.as_ref().filter(|play| message.is_none_or(|message| message > play.started));
         let Some(play) = play else { refuse!(language, play::gone) };
         if caller.id != play.starter && !caller.moderator {
@@ -18,25 +18,25 @@ impl Hub {
         }
         let mut run = play.run.clone();
         // A run that is held could not show so, and still offers `Pause`.
-        if !(run.press(control) || (play.held && control == Control::Pause)) {
+        if !(run.press(button) || (play.held && button == Button::Pause)) {
             // The button may be there because a change to the status was lost.
             self.show_status().await?;
             refuse!(language, play::not_now, status = run.status().text);
         }
-        if play.seat.is_none() && !matches!(control, Control::Stop | Control::Pause) {
+        if play.seat.is_none() && !matches!(button, Button::Stop | Button::Pause) {
             self.usable(language).await?;
             if !run.is_concluding() {
                 self.check_room_for_roleplay(play.starter, language)?;
             }
         }
-        if control == Control::Continue {
+        if button == Button::Continue {
             if self.floor.is_busy() {
                 refuse!(language, play::occupied);
             }
             self.hear_follow_ups(&mut run, caller.id);
         }
         self.play.iter_mut().for_each(|play| play.held = false);
-        if control == Control::Stop {
+        if button == Button::Stop {
             self.drop_roleplay_call();
         }
         self.commit(run).await
@@ -70,7 +70,7 @@ impl Hub {
         let Some(play) = &mut self.play else { return Ok(()) };
         if line == play.started && text.is_none() {
             play.withdrawn = true;
-            play.run.press(Control::Stop);
+            play.run.press(Button::Stop);
             self.drop_roleplay_call();
         } else if !play.run.amend(line, text) {
             return Ok(());
@@ -120,7 +120,7 @@ impl Hub {
     /// The bot may not speak here for now.
     pub(super) fn hold_roleplay(&mut self) -> Result<()> {
         let Some(play) = self.play.as_mut().filter(|play| !play.run.is_finished()) else { return Ok(()) };
-        play.held |= play.run.press(Control::Pause);
+        play.held |= play.run.press(Button::Pause);
         play.seat = None;
         self.save_roleplay()
     }
@@ -136,7 +136,7 @@ impl Hub {
         }
         if let Some(play) = self.play.as_mut().filter(|play| play.held) {
             play.held = false;
-            play.run.press(Control::Resume);
+            play.run.press(Button::Resume);
             return self.save_roleplay();
         }
         // A paused run takes no step, so nothing else would remove the draft that a crash left.
@@ -146,28 +146,4 @@ impl Hub {
 
 fn remark(line: &Line, owner: UserId, steers: bool) -> Remark {
     Remark { id: line.id, owner, name: line.name.clone(), text: line.text.clone(), steers }
-}
-
-impl From<Button> for Control {
-    fn from(button: Button) -> Self {
-        match button {
-            Button::Pause => Self::Pause,
-            Button::Resume => Self::Resume,
-            Button::WrapUp => Self::WrapUp,
-            Button::Stop => Self::Stop,
-            Button::Continue => Self::Continue,
-        }
-    }
-}
-
-impl From<Control> for Button {
-    fn from(control: Control) -> Self {
-        match control {
-            Control::Pause => Self::Pause,
-            Control::Resume => Self::Resume,
-            Control::WrapUp => Self::WrapUp,
-            Control::Stop => Self::Stop,
-            Control::Continue => Self::Continue,
-        }
-    }
 }

@@ -52,7 +52,7 @@ impl Hub {
         if play.status_shown.as_ref() == Some(&status) {
             return Ok(());
         }
-        let buttons = status.controls.iter().copied().map(Button::from).collect();
+        let buttons = status.buttons.clone();
         let notice = Notice { buttons, ..play.notice('s', play.status, status.text.clone()) };
         let (stage, place, old) = (&self.app.stage, self.place, play.status);
         let is_there = match old {

@@ -2,7 +2,7 @@
 
 use super::faults::{self, Fault};
 use super::markers::{self, Label, Reading};
-use super::{Ask, Control, Ending, Failure, Kind, Outcome, Phase, Roleplay, Step, Turn, Verdict, pattern};
+use super::{Ask, Button, Ending, Failure, Kind, Outcome, Phase, Roleplay, Step, Turn, Verdict, pattern};
 use crate::domain::say;
 
 const IDLE_ROUNDS: u32 = 3;
@@ -99,17 +99,17 @@ impl Roleplay {
         }
     }
 
-    /// Whether the control applied. Only `Stop` abandons a call in flight; after the others its answer is still due.
-    pub fn press(&mut self, control: Control) -> bool {
-        if !self.controls().contains(&control) {
+    /// Whether the button applied. Only `Stop` abandons a call in flight; after the others its answer is still due.
+    pub fn press(&mut self, button: Button) -> bool {
+        if !self.buttons().contains(&button) {
             return false;
         }
-        self.paused = control == Control::Pause;
-        match control {
-            Control::Pause | Control::Resume => {}
-            Control::WrapUp => self.wrapping_up = true,
-            Control::Stop => self.end(Ending::Stopped),
-            Control::Continue => {
+        self.paused = button == Button::Pause;
+        match button {
+            Button::Pause | Button::Resume => {}
+            Button::WrapUp => self.wrapping_up = true,
+            Button::Stop => self.end(Ending::Stopped),
+            Button::Continue => {
                 self.last_round = (self.rounds() + self.allowance).min(TOTAL_ROUNDS);
                 self.continued_at = Some(self.turns.len());
                 self.ending = None;
@@ -120,13 +120,13 @@ impl Roleplay {
         true
     }
 
-    pub(super) fn controls(&self) -> Vec<Control> {
+    pub(super) fn buttons(&self) -> Vec<Button> {
         if self.is_finished() {
-            return self.can_continue().then_some(Control::Continue).into_iter().collect();
+            return self.can_continue().then_some(Button::Continue).into_iter().collect();
         }
-        let pause = if self.paused { Control::Resume } else { Control::Pause };
-        let wrap_up = (self.ending.is_none() && !self.wrapping_up).then_some(Control::WrapUp);
-        let stop = (self.phase != Phase::Close).then_some(Control::Stop);
+        let pause = if self.paused { Button::Resume } else { Button::Pause };
+        let wrap_up = (self.ending.is_none() && !self.wrapping_up).then_some(Button::WrapUp);
+        let stop = (self.phase != Phase::Close).then_some(Button::Stop);
         [Some(pause), wrap_up, stop].into_iter().flatten().collect()
     }
 

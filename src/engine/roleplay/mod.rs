@@ -131,7 +131,7 @@ pub enum Failure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Control {
+pub enum Button {
     Pause,
     Resume,
     WrapUp,
@@ -142,7 +142,7 @@ pub enum Control {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Status {
     pub text: String,
-    pub controls: Vec<Control>,
+    pub buttons: Vec<Button>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -38,7 +38,7 @@ impl Roleplay {
             0 => say!(language, roleplay::status_before_rounds, tokens = self.tokens, state),
             _ => say!(language, roleplay::status, round, last = self.last_round, tokens = self.tokens, state),
         };
-        Status { text, controls: self.controls() }
+        Status { text, buttons: self.buttons() }
     }
 
     pub(super) fn closing(&self) -> Closing {

@@ -105,8 +105,8 @@ impl Run {
     }
 
     #[track_caller]
-    fn presses(&mut self, control: Control) {
-        assert!(self.0.press(control));
+    fn presses(&mut self, button: Button) {
+        assert!(self.0.press(button));
         self.reload();
     }
 

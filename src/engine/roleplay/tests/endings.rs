@@ -89,8 +89,8 @@ fn the_round_limit_ends_the_run_and_continue_adds_rounds() {
         run.round();
         run.round();
         assert_eq!(run.concludes(), "Finished: the round limit was reached.");
-        assert_eq!(run.0.status().controls, [Control::Continue]);
-        run.presses(Control::Continue);
+        assert_eq!(run.0.status().buttons, [Button::Continue]);
+        run.presses(Button::Continue);
         run.is_corrected("Owner", DONE);
     }
 }
@@ -104,7 +104,7 @@ fn without_a_model_the_solutions_are_the_result() {
     assert!(matches!(run.0.step(), Step::Say { text, .. } if text == "### Plan hour 1.\nJazz set 1."));
     run.0.said();
     assert_eq!(run.closes().text, "Ended early: the model failed. It is down.\nThe result is the solutions so far.");
-    run.presses(Control::Continue);
+    run.presses(Button::Continue);
     run.solves();
 }
 
@@ -120,8 +120,8 @@ fn a_spent_budget_still_gets_its_reserved_result() {
 fn stop_leaves_only_the_transcript() {
     let mut run = Run::new();
     run.round();
-    run.presses(Control::Stop);
-    assert!(!run.0.press(Control::Stop));
+    run.presses(Button::Stop);
+    assert!(!run.0.press(Button::Stop));
     let closing = run.closes();
     assert_eq!((closing.text.as_str(), closing.files.len(), run.0.result()), ("Stopped on request.", 1, None));
 }
@@ -129,12 +129,12 @@ fn stop_leaves_only_the_transcript() {
 #[test]
 fn pause_and_wrap_up_keep_the_answer_in_flight() {
     let mut run = Run::new();
-    run.presses(Control::Pause);
+    run.presses(Button::Pause);
     assert!(matches!(run.0.answer("Instruction: Pick a date."), Verdict::Show(_)));
     assert_eq!(run.0.step(), Step::Paused);
-    run.presses(Control::Resume);
+    run.presses(Button::Resume);
     run.solves();
-    run.presses(Control::WrapUp);
+    run.presses(Button::WrapUp);
     run.round();
     assert_eq!(run.concludes(), "Wrapped up on request.");
 }

@@ -23,7 +23,7 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 pub struct Delivery {
     pub turn: Turn,
     pub voice: Voice,
-    /// A message that should have gone is beyond our reach for good, because its webhook is gone.
+    /// A message that should have gone is beyond our reach, as when its webhook is gone.
     pub left_behind: bool,
     app: Arc<App>,
     place: Place,

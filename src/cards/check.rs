@@ -8,6 +8,7 @@ use crate::domain::{LoreEntry, Name, NameError, Persona};
 
 pub(super) const ALIASES: usize = 20;
 pub(super) const ABOUT_CHARS: usize = 500;
+const KEY_CHARS: usize = 2000;
 const MODEL_CHARS: usize = 100;
 /// The widest range that any provider takes.
 pub(super) const TEMPERATURES: RangeInclusive<f64> = 0.0..=2.0;
@@ -44,7 +45,11 @@ pub fn check(persona: &Persona) -> Result<(), CardError> {
 /// Counts bytes too, because lorebooks can be added one after another.
 pub(super) fn lore<'a>(entries: impl Iterator<Item = &'a LoreEntry> + Clone) -> Result<(), CardError> {
     lore_size(entries.clone().count())?;
-    let texts = entries.flat_map(|entry| entry.keys.iter().chain(&entry.secondary_keys).chain([&entry.content]));
+    let keys = entries.clone().flat_map(|entry| entry.keys.iter().chain(&entry.secondary_keys));
+    if let Some(length) = keys.clone().map(|key| key.chars().count()).find(|&length| length > KEY_CHARS) {
+        return Err(CardError::TooLong { field: "keys", length, limit: KEY_CHARS });
+    }
+    let texts = keys.chain(entries.map(|entry| &entry.content));
     if texts.map(String::len).sum::<usize>() > LORE_BYTES { Err(CardError::LoreTooLong) } else { Ok(()) }
 }
 

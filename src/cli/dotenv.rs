@@ -33,11 +33,13 @@ pub fn load() -> anyhow::Result<Env> {
 fn check_dollars(statement: &str, env: &Env) -> anyhow::Result<()> {
     let Some((name, value)) = dotenvy::from_read_iter(statement.as_bytes()).flatten().next() else { return Ok(()) };
     let written = &statement[..statement.trim_end().len() - comment(statement).len()];
-    let mut variables = written.split('$').skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+    let is_meant = |rest: &str| {
+        let variable = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+        rest.starts_with('{') || env.text(variable).is_some() || value.contains(&format!("${variable}"))
+    };
+    let is_overridden = env.text(&name).is_some_and(|in_use| in_use != value.trim());
     ensure!(
-        variables.all(|variable| variable.is_empty()
-            || env.text(variable).is_some()
-            || value.contains(&format!("${variable}"))),
+        is_overridden || written.split('$').skip(1).all(is_meant),
         "In .env, the `$` in {name} would be read as a variable that is not set. Put the value in single quotes."
     );
     Ok(())
@@ -192,6 +194,7 @@ mod tests {
         for statement in ["A='pa$word'", r#"A="pa\$word""#, "A=$HOME/x", "A=${B}", "A=1 # $5 a day\n", "# $x"] {
             assert!(check(statement).is_ok(), "{statement}");
         }
+        assert!(check("A=pa$!word").is_err() && check("HOME=pa$word").is_ok());
         let error = check("KEY=pa$secret\n").unwrap_err().to_string();
         assert!(error.contains("KEY") && !error.contains("secret"), "{error}");
     }

@@ -7,17 +7,17 @@ use hashlink::LruCache;
 /// Holds the last `N` entries used.
 pub struct Recent<K, V, const N: usize>(LruCache<K, V>);
 
-impl<K: Eq + Hash + Clone, V: Default, const N: usize> Recent<K, V, N> {
+impl<K: Eq + Hash, V: Default, const N: usize> Recent<K, V, N> {
     /// Does not count as a use.
     pub fn peek(&self, key: &K) -> Option<&V> {
         self.0.peek(key)
     }
 
     pub fn entry(&mut self, key: K) -> &mut V {
-        if !self.0.contains_key(&key) {
-            self.0.insert(key.clone(), V::default());
+        if self.0.get_mut(&key).is_none() && self.0.len() == N {
+            self.0.remove_lru();
         }
-        self.0.get_mut(&key).expect("the newest entry is never the one to go")
+        self.0.entry(key).or_insert_with(V::default)
     }
 }
 

@@ -113,7 +113,12 @@ impl Discord {
                 // Without `permissions`, the role would get a copy of everyone's.
                 let body = json!({ "name": record.name, "permissions": "0", "mentionable": true });
                 let call = self.rest.post(Route::GuildRoles { guild_id }).json(&body).patience(PATIENCE);
-                let role: api::Role = call.fetch().await?;
+                let created = call.fetch::<api::Role>().await;
+                // Otherwise a role that an admin then made by hand would pass for ours.
+                if created.as_ref().is_err_and(|error| !matches!(error, RestError::Uncertain(_))) {
+                    self.store.forget_role(server, &record.persona).await?;
+                }
+                let role = created?;
                 self.directory.with(server, |known| known.put_role(&role));
                 RoleRecord { role: Some(role.id.get()), ..record }
             }

@@ -216,6 +216,19 @@ async fn without_its_role_a_persona_answers_to_its_name() {
 }
 
 #[tokio::test]
+async fn a_role_that_an_admin_makes_after_ours_was_refused_stays_the_admins() {
+    let s = Scenario::start().await;
+    s.discord.fail_next(Route::CreateRole, Fault::Refused(403, 50013));
+    s.admin.runs("/persona add name:Ada prompt:An engineer.").answer().await;
+    s.server.add_role("Ada", Permissions::empty());
+    s.admin.runs("/persona edit name:Ada prompt:A builder.").answer().await;
+    s.admin.runs("/persona remove name:Ada").answer().await;
+    s.room.stays_quiet().await;
+    assert!(s.server.has_role("Ada"));
+    s.end().await;
+}
+
+#[tokio::test]
 async fn a_channel_deleted_in_mid_reply_is_forgotten() {
     let s = known_hub(&[]).await;
     let doomed = s.server.room("doomed");

@@ -17,7 +17,7 @@ const REPOST_WITHIN: Duration = Duration::from_secs(15);
 const REMEMBERED: usize = 32;
 /// How long an unknown webhook's tags may be: as long as the words that they enclose, within these bounds.
 const TAG_BYTES: (usize, usize) = (8, 32);
-/// The share of letter pairs that a known proxy's repost keeps when it changes the words, as by rolling dice.
+/// The share of letter pairs that a known proxy's repost keeps when it rolls the `{{dice}}` in a message.
 const LIKENESS: f64 = 0.5;
 
 /// People's latest messages, stored or not: the repost of one that must not be heard must not be heard either.
@@ -75,12 +75,16 @@ impl Originals {
             let text = original.text.as_ref().filter(|_| is_in_time)?;
             let tags = match tags(text, &words.text) {
                 Some(tags) if is_proxy || could_enclose(&tags, &words.text) => tags.len(),
-                None if is_proxy && strsim::sorensen_dice(text, &words.text) >= LIKENESS => usize::MAX,
+                None if is_proxy && text.contains("{{") => {
+                    let likeness = strsim::sorensen_dice(text, &words.text);
+                    return (likeness >= LIKENESS).then_some(((usize::MAX, -likeness), original));
+                }
                 _ => return None,
             };
-            Some((tags, original))
+            Some(((tags, 0.0), original))
         });
-        let (_, original) = candidates.min_by_key(|(tags, _)| *tags)?;
+        let (_, original) =
+            candidates.min_by(|(one, _), (other, _)| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)))?;
         let text = original.text.take()?;
         Some((original, text))
     }

@@ -107,6 +107,8 @@ fn limits_hold_at_their_edge() {
     assert_eq!(checked(&|persona| persona.prompt.push('!')), Err(too_long));
     let too_much = CardError::TooMuchLore { entries: LORE_ENTRIES + 1 };
     assert_eq!(checked(&|persona| persona.lore.entries.push(LoreEntry::default())), Err(too_much));
+    let long_key = CardError::TooLong { field: "keys", length: 2001, limit: 2000 };
+    assert_eq!(checked(&|persona| persona.lore.entries[0].keys.push("k".repeat(2001))), Err(long_key));
     assert_eq!(checked(&|persona| persona.temperature = Some(f64::NAN)), Err(CardError::Temperature));
     for alias in [" ", "@Ada", "Everyone", "A\u{200B}da", "a\nb"] {
         assert_eq!(

@@ -1,5 +1,5 @@
-//! Takes out reasoning that a model writes into its reply between tags. Tags in code are text, and so are tags that a
-//! sentence is about.
+//! Takes out reasoning that a model writes into its reply between tags. Tags in code are text, and so is one that
+//! stands among the words of a sentence.
 
 use super::lines::Lines;
 use crate::engine::markdown::CodeTracker;
@@ -26,11 +26,40 @@ pub struct Reasoning {
     /// The tag that will end the reasoning under way.
     awaited: Option<&'static str>,
     code: CodeTracker,
-    /// What was passed on last, spaces aside, is a letter or a digit.
-    in_sentence: bool,
-    is_about_tags: bool,
+    sentence: Sentence,
     ended: bool,
     lone_close: bool,
+}
+
+/// The line so far, as far as it shows whether a tag is being used or talked about.
+#[derive(Default)]
+struct Sentence {
+    last: char,
+    /// Those that a space has ended.
+    words: usize,
+    after_word: bool,
+    /// The partner of an opening tag that was talked about.
+    quoted_close: Option<&'static str>,
+}
+
+impl Sentence {
+    fn push(&mut self, c: char) {
+        if c == '\n' {
+            *self = Self::default();
+        }
+        self.after_word = c == ' ' && self.last.is_alphanumeric();
+        self.words += usize::from(self.after_word);
+        self.last = c;
+    }
+
+    /// In doubt it is reasoning, as after a single word, which may be the speaker's name.
+    fn quotes(&mut self, is_opening: bool, close: &'static str) -> bool {
+        if !is_opening {
+            return self.quoted_close.take_if(|quoted| *quoted == close).is_some();
+        }
+        self.quoted_close = (self.after_word && self.words > 1).then_some(close);
+        self.quoted_close.is_some()
+    }
 }
 
 impl Reasoning {
@@ -42,7 +71,7 @@ impl Reasoning {
         let in_code = self.awaited.is_none() && self.code.push(c);
         if self.held.is_empty() && (in_code || !may_start_tag) {
             if self.awaited.is_none() {
-                self.in_sentence = c.is_alphanumeric() || (self.in_sentence && c == ' ');
+                self.sentence.push(c);
                 lines.push(c, in_code);
             }
             return;
@@ -50,8 +79,7 @@ impl Reasoning {
         self.held.push(c);
         let held = self.held.to_ascii_lowercase();
         if let Some(&(open, close)) = TAGS.iter().find(|(open, close)| held == *open || held == *close) {
-            self.is_about_tags |= held == open && self.in_sentence && self.awaited.is_none();
-            if self.is_about_tags {
+            if self.awaited.is_none() && self.sentence.quotes(held == open, close) {
                 return self.release(lines);
             }
             self.held.clear();
@@ -67,9 +95,11 @@ impl Reasoning {
 
     /// Passes on what turned out to be no tag.
     pub fn release(&mut self, lines: &mut Lines) {
-        if let Some(last) = self.held.chars().last().filter(|_| self.awaited.is_none()) {
-            self.in_sentence = last.is_alphanumeric();
-            self.held.chars().for_each(|c| lines.push(c, false));
+        if self.awaited.is_none() {
+            for c in self.held.chars() {
+                self.sentence.push(c);
+                lines.push(c, false);
+            }
         }
         self.held.clear();
     }
@@ -88,13 +118,13 @@ impl Reasoning {
             // The opening tag was in the model's template, so all so far was reasoning.
             None if !self.ended => {
                 self.lone_close = true;
-                (self.code, self.in_sentence) = (CodeTracker::default(), false);
+                self.code = CodeTracker::default();
                 lines.retract();
             }
             // A spare tag after the reasoning has ended must not cost the answer.
             _ => {}
         }
-        self.awaited = None;
+        (self.awaited, self.sentence) = (None, Sentence::default());
         self.ended = true;
     }
 }

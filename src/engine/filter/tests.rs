@@ -56,7 +56,6 @@ fn what_only_resembles_a_label_or_tag_stays() {
         "```yaml\nBoyu: 1\nLingfeng: 2\n<think>\n```",
         "Models write `<think>` and `</think>`; 1 <2 <thi",
         "R1 reasons between <think> and </think>, then answers.",
-        "推理写在<think>标签里。",
     ] {
         assert_eq!(cleaned(text), text);
     }
@@ -76,7 +75,9 @@ fn lines_for_others_end_the_reply() {
 #[test]
 fn reasoning_and_control_characters_go() {
     assert_eq!(cleaned("<think>```\nBoyu: <b></think>\n\nLingfeng: Yes.\r\n\u{1b}\0No."), "Yes.\nNo.");
-    assert_eq!(cleaned("A.<Thinking>x</Thinking>B![THINK]y[/THINK]C</think>D。<think>never closed"), "A.B!CD。");
+    assert_eq!(cleaned("A<Thinking>x</Thinking>B[THINK]y[/THINK]C</think>D<think>never closed"), "ABCD");
+    assert_eq!(cleaned("好的 <think>x</think>嗯"), "好的 嗯");
+    assert_eq!(cleaned("They ask about the <think> tag.\n</think>It marks thought."), "It marks thought.");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::{Regex, RegexBuilder};
 
 use crate::domain::LoreEntry;
@@ -95,8 +95,11 @@ impl Words {
         if words.is_empty() {
             return None;
         }
-        // Building fails only past two billion states, far more than a card's size limit allows.
-        let automaton = AhoCorasick::new(words.iter().map(|word| &word.text)).ok()?;
+        // Left to choose, the crate may take a kind that needs a kilobyte for each byte of a key. Building this one
+        // fails only past two billion states, far more than a card's size limit allows.
+        let mut builder = AhoCorasick::builder();
+        let automaton =
+            builder.kind(Some(AhoCorasickKind::ContiguousNFA)).build(words.iter().map(|word| &word.text)).ok()?;
         Some(Self { automaton, words })
     }
 

@@ -34,7 +34,11 @@ impl Fences {
         let info = line.trim_start_matches(mark);
         let fence = line.strip_suffix(info).unwrap_or_default();
         match &self.open {
-            Some(open) if info.is_empty() && fence.starts_with(open) => {
+            // Discord also takes a fence at the end of the last line of code.
+            Some(open)
+                if (info.is_empty() && fence.starts_with(open))
+                    || (fence.is_empty() && open.starts_with('`') && line.ends_with(open)) =>
+            {
                 self.open = None;
                 Place::Closing
             }
@@ -65,6 +69,9 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
                 blocks.push(Block { caption: std::mem::take(&mut caption), info, code: String::new() });
             }
             (Place::Code, Some(block)) => block.code.extend([line.strip_prefix(indent).unwrap_or(line), "\n"]),
+            (Place::Closing, Some(block)) if !line.trim_start().starts_with(['`', '~']) => {
+                block.code.extend([line.strip_prefix(indent).unwrap_or(line).trim_end().trim_end_matches('`'), "\n"]);
+            }
             _ => {}
         }
     }
@@ -78,4 +85,16 @@ pub fn closed(text: &str) -> String {
         fences.place(line);
     }
     fences.open.map_or_else(|| text.to_owned(), |fence| format!("{text}\n{fence}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fence_may_close_on_the_last_line_of_code() {
+        let text = "```python\nif ok:\n    run()```\nThat is all.";
+        assert_eq!(blocks(text)[0].code, "if ok:\n    run()\n");
+        assert_eq!(prose(text).collect::<Vec<_>>(), ["That is all."]);
+    }
 }

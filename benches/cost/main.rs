@@ -55,7 +55,7 @@ async fn main() {
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).expect("the hard limit is allowed");
 
-    let load_before = meter::load_average();
+    let (load_before, stolen_before) = (meter::load_average(), meter::stolen());
     table::print_head();
     if wants(Part::Latency) || wants(Part::Growth) {
         let usual = latency::to_the_model().await;
@@ -85,4 +85,5 @@ async fn main() {
         burst::under_real_limits().await;
     }
     println!("\n{}. Load average before the run: {load_before}.", meter::hardware());
+    println!("CPU time withheld by the host: {:.1?}.", meter::stolen().saturating_sub(stolen_before));
 }

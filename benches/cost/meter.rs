@@ -21,8 +21,7 @@ impl Meter {
     pub fn cpu(&self) -> Duration {
         let stat = read(self.0.join("stat"));
         let (_, after_name) = stat.rsplit_once(") ").unwrap();
-        let ticks: u64 = after_name.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum();
-        Duration::from_micros(ticks * 1_000_000 / rustix::param::clock_ticks_per_second())
+        ticks(after_name.split(' ').skip(11).take(2).map(|count| count.parse::<u64>().unwrap()).sum())
     }
 
     /// All resident pages, those of the program's file included.
@@ -57,6 +56,15 @@ pub fn hardware() -> String {
     let processor = field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into());
     let memory = size("/proc/meminfo", "MemTotal").0 / 1024.0;
     format!("{cores} cores of {processor}, {memory:.0} GiB, Linux {}", read("/proc/sys/kernel/osrelease").trim())
+}
+
+/// The time for which a virtual machine has wanted a core and its host has not given it one.
+pub fn stolen() -> Duration {
+    ticks(read("/proc/stat").split_whitespace().nth(8).unwrap().parse().unwrap())
+}
+
+fn ticks(count: u64) -> Duration {
+    Duration::from_micros(count * 1_000_000 / rustix::param::clock_ticks_per_second())
 }
 
 pub fn load_average() -> String {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::check::ABOUT_CHARS;
 use super::loose::{self, Fields, Remarks, same_key};
 use super::{CardError, Note};
-use crate::domain::limits::PERSONAS_PER_SERVER;
+use crate::domain::limits::{PERSONAS_PER_SERVER, clip};
 use crate::domain::{Name, Persona};
 
 const READ_ARGS: [&str; 5] = ["name", "sys_prompt", "description", "model_config_name", "use_memory"];
@@ -87,7 +87,7 @@ fn read_agent(item: Fields) -> Option<Persona> {
         item.remarks().add(Note::AgentSettings { name: name.clone(), keys });
     }
     Some(Persona {
-        about: args.text(&["description"]).map(|text| text.chars().take(ABOUT_CHARS).collect()),
+        about: args.text(&["description"]).map(|text| clip(&text, ABOUT_CHARS)),
         model: args.text(&["model_config_name"]),
         use_memory: args.flag("use_memory").unwrap_or(true),
         ..Persona::new(name, prompt)

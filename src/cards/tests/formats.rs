@@ -149,6 +149,13 @@ fn entries_keyed_by_id_are_in_the_order_of_their_ids() {
 }
 
 #[test]
+fn an_agents_long_description_is_cut_visibly_and_never_ends_in_a_space() {
+    let agents = json!([{"class": "A", "args": {"name": "A", "sys_prompt": "p", "description": "word ".repeat(101)}}]);
+    let about = read(agents.to_string().as_bytes(), "").unwrap().cards.remove(0).persona.about;
+    assert_eq!(about, Some(format!("{}word…", "word ".repeat(99))));
+}
+
+#[test]
 fn an_agent_list_says_what_it_left_out() {
     let pasted = br#"// agent_configs.json
     [

@@ -21,6 +21,8 @@ use crate::store::{Result, Store};
 const PACE_WINDOW: Duration = Duration::from_mins(1);
 /// Mentions are still answered after ten minutes away, and count at the time they were made.
 const PACE_KEPT: Duration = Duration::from_mins(11);
+/// More than anybody can ask in a minute. It bounds the record where admins have lifted the limit.
+const PACE_TURNS: usize = 500;
 
 pub struct Servers {
     store: Store,
@@ -173,6 +175,7 @@ impl Server {
         let minute = line.time() - PACE_WINDOW..line.time() + PACE_WINDOW;
         let taken = pace.turns.iter().map(|(other, _)| other.time()).filter(|time| minute.contains(time));
         let Some(oldest) = taken.clone().min().filter(|_| taken.count() >= allowance) else {
+            pace.turns.drain(..pace.turns.len().saturating_sub(PACE_TURNS - 1));
             pace.turns.push(turn);
             return Ok(());
         };

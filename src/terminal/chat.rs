@@ -22,7 +22,7 @@ pub async fn chat(room: &Room, open_floor: bool) -> anyhow::Result<()> {
         if !keyboard.is_live() {
             tokio::select! {
                 quiet = room.quiet() => quiet?,
-                _ = tokio::signal::ctrl_c() => return Ok(()),
+                () = keyboard.interrupted() => return Ok(()),
             }
         }
         match keyboard.next().await? {

@@ -5,6 +5,10 @@ use std::sync::Arc;
 
 use rustyline_async::{Readline, ReadlineEvent};
 use tokio::io::{AsyncBufReadExt, BufReader, Split, Stdin};
+#[cfg(unix)]
+use tokio::signal::unix::{Signal as Interrupts, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlC as Interrupts, ctrl_c};
 
 use super::{Screen, USER_NAME};
 
@@ -22,13 +26,19 @@ pub struct Keyboard {
 
 enum Source {
     Editor(Box<Readline>),
-    Pipe(Option<Split<BufReader<Stdin>>>),
+    /// One listener for the whole run, because one made for each read would miss a Ctrl-C between two reads.
+    Pipe(Option<Split<BufReader<Stdin>>>, Interrupts),
 }
 
 impl Keyboard {
     pub fn new(screen: Arc<Screen>) -> anyhow::Result<Self> {
         if !Screen::is_interactive() {
-            return Ok(Self { screen, source: Source::Pipe(Some(BufReader::new(tokio::io::stdin()).split(b'\n'))) });
+            #[cfg(unix)]
+            let interrupts = signal(SignalKind::interrupt())?;
+            #[cfg(windows)]
+            let interrupts = ctrl_c()?;
+            let lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+            return Ok(Self { screen, source: Source::Pipe(Some(lines), interrupts) });
         }
         let (mut editor, writer) = Readline::new("> ".to_owned())?;
         // The screen echoes the line itself, because it has to know about every row.
@@ -52,9 +62,17 @@ impl Keyboard {
         }
     }
 
+    /// Waits for Ctrl-C and leaves a pipe's lines unread. An editor gives its Ctrl-C through [`Self::next`] alone.
+    pub async fn interrupted(&mut self) {
+        match &mut self.source {
+            Source::Pipe(_, interrupts) => interrupts.recv().await.unwrap_or_default(),
+            Source::Editor(_) => pending().await,
+        }
+    }
+
     async fn read(&mut self) -> anyhow::Result<Input> {
-        let lines = match &mut self.source {
-            Source::Pipe(lines) => lines,
+        let (lines, interrupts) = match &mut self.source {
+            Source::Pipe(lines, interrupts) => (lines, interrupts),
             Source::Editor(editor) => {
                 return Ok(match editor.readline().await? {
                     ReadlineEvent::Line(line) => {
@@ -69,7 +87,7 @@ impl Keyboard {
         };
         let line = tokio::select! {
             line = async { match lines { Some(lines) => lines.next_segment().await, None => pending().await } } => line?,
-            _ = tokio::signal::ctrl_c() => return Ok(Input::Interrupt),
+            _ = interrupts.recv() => return Ok(Input::Interrupt),
         };
         lines.take_if(|_| line.is_none());
         Ok(line.map_or(Input::End, |line| Input::Line(encoding_rs::UTF_8.decode(&line).0.trim().to_owned())))

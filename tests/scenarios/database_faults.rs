@@ -22,9 +22,7 @@ async fn has_lost_nothing(s: Scenario) {
 #[tokio::test]
 async fn a_locked_database() {
     let s = known_hub(&[]).await;
-    let mut other = s.database.connect().await;
-    let lock = if s.database.is_postgres() { "BEGIN; LOCK TABLE hubs IN EXCLUSIVE MODE" } else { "BEGIN IMMEDIATE" };
-    other.execute(lock).await.unwrap();
+    let mut other = s.database.lock().await;
     is_reported(&s).await;
     other.execute("ROLLBACK").await.unwrap();
     has_lost_nothing(s).await;

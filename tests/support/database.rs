@@ -46,6 +46,14 @@ impl Database {
         AnyConnection::connect(&self.url).await.unwrap()
     }
 
+    /// Keeps every hub from saving until the connection rolls back.
+    pub async fn lock(&self) -> AnyConnection {
+        let mut holder = self.connect().await;
+        let lock = if self.is_postgres() { "BEGIN; LOCK TABLE hubs IN EXCLUSIVE MODE" } else { "BEGIN IMMEDIATE" };
+        sqlx::raw_sql(lock).execute(&mut holder).await.unwrap();
+        holder
+    }
+
     pub async fn execute(&self, sql: &str) {
         execute(&self.url, sql).await;
     }

@@ -3,6 +3,7 @@
 use std::fs::read_to_string;
 
 use rustix::process::Signal;
+use sqlx::Executor;
 
 use super::*;
 use crate::support::{Finished, Process};
@@ -115,6 +116,21 @@ async fn a_second_interrupt_stops() {
     process.signal(Signal::INT);
     assert_eq!(succeeded(process.finish().await, "Stopped"), "Owner: Instruction: Plan hour 1.\n");
     assert!(s.path("out/transcript.md").exists() && !s.path("out/result.md").exists());
+    s.end().await;
+}
+
+#[tokio::test]
+async fn a_second_interrupt_is_heard_while_the_first_is_being_saved() {
+    let s = Scenario::prepare().await;
+    let (process, _gate) = midway(&s).await;
+    let mut other = s.database.lock().await;
+    for _ in 0..2 {
+        process.signal(Signal::INT);
+        // Two signals that arrive together are one, and nothing shows that the first was taken.
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    }
+    other.execute("ROLLBACK").await.unwrap();
+    succeeded(process.finish().await, "Stopped");
     s.end().await;
 }
 

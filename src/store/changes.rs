@@ -75,7 +75,12 @@ impl Store {
             Ok(transaction.commit().await?)
         };
         match committed.await {
-            Ok(()) => group.into_iter().for_each(|submission| drop(submission.outcome.send(Ok(())))),
+            Ok(()) => {
+                for submission in group {
+                    drop(submission.outcome.send(Ok(())));
+                }
+                self.checkpoint_if_due().await;
+            }
             Err(error) => drop(group.swap_remove(blamed).outcome.send(Err(error))),
         }
     }

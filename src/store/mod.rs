@@ -3,6 +3,7 @@
 //! That holds as long as columns are `BIGINT`, `TEXT` or `BYTEA`, parameters are `$1`, and sums are cast to `BIGINT`.
 
 mod changes;
+mod checkpoints;
 mod copy;
 mod format;
 mod hubs;
@@ -20,6 +21,8 @@ pub mod testing;
 mod tests;
 mod turns;
 mod webhooks;
+
+use std::sync::Arc;
 
 use sqlx::AnyPool;
 
@@ -39,6 +42,7 @@ pub use self::webhooks::WebhookRecord;
 pub struct Store {
     pool: AnyPool,
     waiting: changes::Waiting,
+    checkpoints: Arc<checkpoints::Checkpoints>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -2,6 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -17,7 +18,7 @@ use super::format::{self, MIGRATOR};
 use crate::domain::{Env, SettingError};
 
 /// In WAL mode `NORMAL` keeps every commit through a crash of the program, and waits for the disk only at
-/// checkpoints, which come every 32 MB. `secure_delete` overwrites what a member asked us to forget.
+/// checkpoints, which come every 32 MB at the latest. `secure_delete` overwrites what a member asked us to forget.
 const SQLITE_SETTINGS: &str =
     "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 8192;";
 /// As long as SQLite waits for a lock. A hub that waited for ever could not tell its room what is wrong.
@@ -138,7 +139,7 @@ impl Store {
         if matches!(location, Location::Sqlite(_)) {
             location.reach(pool.execute("PRAGMA journal_mode = WAL")).await?;
         }
-        Ok(Self { pool, waiting: Waiting::default() })
+        Ok(Self { pool, waiting: Waiting::default(), checkpoints: Arc::default() })
     }
 
     async fn upgrade(&self, location: &Location) -> anyhow::Result<()> {
@@ -161,6 +162,7 @@ impl Store {
     }
 
     pub async fn close(&self) {
+        let _alone = self.checkpoints.under_way.lock().await;
         self.pool.close().await;
     }
 }

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::{AssertSqlSafe, Executor, query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
 use super::hubs::HUB_TABLES;
 use super::{Result, Store};
@@ -70,14 +70,6 @@ impl Store {
                     .await?;
             }
             query("DELETE FROM servers WHERE id = $1").bind(server).execute(&self.pool).await?;
-        }
-        Ok(())
-    }
-
-    /// Empties SQLite's write-ahead log, which would otherwise keep erased words on the disk for a while.
-    pub async fn scrub(&self) -> Result<()> {
-        if self.pool.connect_options().database_url.scheme() == "sqlite" {
-            self.pool.execute("PRAGMA wal_checkpoint(TRUNCATE)").await?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 
 use super::{Result, Store};
 
-/// So many commits of a busy hub write about half the pages at which SQLite would step in.
+/// A checkpoint copies a page once however often it was written, so a few large ones cost less than many small.
 const COMMITS_APART: u32 = 200;
 /// Hubs that never pause would keep the passes going for ever.
 const MOST_PASSES: usize = 8;

@@ -29,12 +29,11 @@ pub async fn with_many_passages(usual: &Spread) {
         assert!(added.status.success(), "{}", added.stderr);
         assert_eq!(rig.scenario.database.number("SELECT COUNT(*) FROM passage_vectors").await, i64::from(passages));
 
-        // The scripted vectors mean too little to be held to finding a given passage. `retrieval` measures that.
-        for (search, factor, facts) in [("words and meaning", 50, None), ("words", 10, Some(passages))] {
+        for (search, factor) in [("words and meaning", 50), ("words", 10)] {
             rig = latency::start(rig).await;
             let first = rig.exchange(&rig.scenario.bob).await;
             let loading = Time(rig.request_in(&first).arrived - first.asked);
-            let times = latency::measure(&rig, YOUNG_HUBS, facts).await;
+            let times = latency::measure(&rig, YOUNG_HUBS, Some(passages)).await;
             times.report(
                 &format!("Mention to model request with {written} passages, by {search}"),
                 &usual.times(factor),

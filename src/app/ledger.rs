@@ -18,7 +18,7 @@ pub use self::account::Account;
 use self::account::Claim;
 use super::Settings;
 use super::server::Server;
-use crate::domain::{Timestamp, UserId};
+use crate::domain::{ServerId, Timestamp, UserId};
 use crate::store::{Expense, Result, Store};
 
 /// How often to learn what other processes on the same database have spent, and to retry a failed write.
@@ -83,7 +83,8 @@ impl Ledger {
 
     /// The daily limit of a server: the operator's, or the admin's if that is lower.
     pub fn limit(&self, server: &Server) -> Option<u64> {
-        [self.server_limit, server.rules().daily_tokens].into_iter().flatten().min()
+        let operators = self.server_limit.filter(|_| server.id != ServerId::OPERATOR);
+        [operators, server.rules().daily_tokens].into_iter().flatten().min()
     }
 
     /// The caps on this payer, widest first.
@@ -97,6 +98,11 @@ impl Ledger {
     /// Fails if a cap is spent. Replies that are still being written do not count.
     pub fn check(&self, payer: &Payer) -> Result<(), Cap> {
         self.check_with(payer, Claim::Firm, 0)
+    }
+
+    /// Work that nobody waits for stops here, so that it cannot silence a server.
+    pub fn is_half_spent(&self, payer: &Payer) -> bool {
+        self.limits(payer).any(|(cap, limit)| self.used(payer, cap, Claim::Firm) >= limit / 2)
     }
 
     /// Whether a call could start now, however long the running ones turn out.
@@ -118,14 +124,18 @@ impl Ledger {
 
     /// `own` is what the asker itself holds, which does not count against it.
     fn check_with(&self, payer: &Payer, claim: Claim, own: u64) -> Result<(), Cap> {
+        let reached =
+            self.limits(payer).find(|&(cap, limit)| self.used(payer, cap, claim).saturating_sub(own) >= limit);
+        reached.map_or(Ok(()), |(cap, _)| Err(cap))
+    }
+
+    fn used(&self, payer: &Payer, cap: Cap, claim: Claim) -> u64 {
         let now = Timestamp::now();
-        let used = |cap| match cap {
+        match cap {
             Cap::Total => self.total.lock().used(None, claim, now),
             Cap::Server => payer.server.account.lock().used(None, claim, now),
             Cap::Member(member) => payer.server.account.lock().used(Some(member), claim, now),
-        };
-        let reached = self.limits(payer).find(|&(cap, limit)| used(cap).saturating_sub(own) >= limit);
-        reached.map_or(Ok(()), |(cap, _)| Err(cap))
+        }
     }
 
     /// The tokens count as spent for as long as they are held.

@@ -72,7 +72,7 @@ pub struct App {
     toolbox: Toolbox,
     library: Arc<Library>,
     frontend: Arc<dyn Frontend>,
-    servers: Servers,
+    servers: Arc<Servers>,
     router: Router,
     unserved: parking_lot::Mutex<HashSet<ServerId>>,
     ledger: Arc<Ledger>,
@@ -133,18 +133,19 @@ impl App {
         let Parts { settings, store, models, toolbox, personas } = parts;
         let metrics = Arc::new(Metrics::default());
         let ledger = Arc::new(Ledger::open(store.clone(), &settings).await?);
+        let servers = Arc::new(Servers::new(store.clone()));
         let app = Arc::new(Self {
             model_caller: ModelCaller::new(settings.concurrency, ledger.clone(), metrics.clone()),
-            servers: Servers::new(store.clone()),
             editor_state: SharedEditorState::new(personas.path.clone()),
             scaling: Semaphore::new(PICTURES_AT_ONCE),
             uploads: Semaphore::new(UPLOADS_AT_ONCE),
             attachments: Semaphore::new(UPLOADS_AT_ONCE),
-            library: Library::new(store.clone(), &models),
+            library: Library::new(store.clone(), &models, servers.clone(), ledger.clone()),
             router: Router::default(),
             unserved: parking_lot::Mutex::default(),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
+            servers,
             settings,
             store,
             models,
@@ -228,7 +229,6 @@ impl App {
         }
         let closing = tokio::time::timeout(Duration::from_secs(1), async {
             self.ledger.write().await;
-            self.library.finish_booking().await;
             self.store.close().await;
         });
         let (closed, ()) = tokio::join!(closing, self.toolbox.mcp().shut_down());

@@ -15,8 +15,8 @@ use serde_json::json;
 use tracing::Level;
 
 use super::{logging, print};
-use crate::app::OperatorPersonas;
-use crate::app::library::{Found, Library, Upload};
+use crate::app::library::{EmbeddingError, Found, Library, Upload};
+use crate::app::{OperatorPersonas, Settings};
 use crate::domain::{Collection, Env, Language, PersonaId, Scope, ServerId, Timestamp, say};
 use crate::llm::Models;
 use crate::store::{Location, Store};
@@ -59,10 +59,10 @@ pub enum Command {
 
 pub async fn run(command: Command, env: &Env) -> anyhow::Result<()> {
     logging::start(env, Level::WARN, std::io::stderr)?;
-    let (models, location) = (Models::from_env(env)?, Location::from_env(env)?);
+    let (models, location, settings) = (Models::from_env(env)?, Location::from_env(env)?, Settings::from_env(env)?);
     let store = Store::open(&location).await?;
     store.purge_documents(Timestamp::now()).await?;
-    let library = Library::new(store.clone(), &models);
+    let library = Library::alone(store.clone(), &models, &settings).await?;
     let outcome = match command {
         Command::Add { paths, persona } => add(&library, &paths, persona.as_deref(), env).await,
         Command::List => list(&library, env).await,
@@ -71,7 +71,7 @@ pub async fn run(command: Command, env: &Env) -> anyhow::Result<()> {
         }
         Command::Search { query, top, json } => search(&library, query, top.get(), json).await,
     };
-    library.finish_booking().await;
+    library.save_spending().await;
     store.close().await;
     outcome
 }
@@ -116,12 +116,15 @@ async fn embed(library: &Library) -> anyhow::Result<()> {
     library.prepare().await?;
     let (bar, mut pauses) = (progress(left, "passages embedded"), RETRY_SECONDS.iter());
     loop {
-        match library.embed_passages(Collection::Operator).await {
+        let outcome = library.embed_passages(Collection::Operator).await;
+        library.save_spending().await;
+        match outcome {
             Ok(None) => break,
             Ok(Some(count)) => {
                 bar.inc(count as u64);
                 pauses = RETRY_SECONDS.iter();
             }
+            Err(error) if matches!(error.downcast_ref(), Some(EmbeddingError::Capped)) => return Err(error),
             Err(error) => tokio::time::sleep(Duration::from_secs(*pauses.next().ok_or(error)?)).await,
         }
     }
@@ -155,7 +158,8 @@ async fn search(library: &Arc<Library>, query: Option<String>, top: usize, as_js
     };
     for query in queries {
         let query = query.context("A query could not be read. Send each as one line of UTF-8")?;
-        let found = library.search(ServerId::TERMINAL, None, &query, top).await?;
+        let found = library.search(ServerId::OPERATOR, None, &query, top).await?;
+        library.save_spending().await;
         if as_json {
             let object = |Found { source, score }: &Found| {
                 let (place, score) = (source.passage.place(LANGUAGE), (f64::from(*score) * 1000.0).round() / 1000.0);

@@ -18,7 +18,7 @@ const MEMORY_BYTES: u64 = 400 * MIB as u64;
 const STACK_BYTES: usize = 16 * MIB;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Header {
+pub struct Header {
     pub name: String,
     pub content_type: Option<String>,
     pub length: usize,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_BYTES, MIB, archive, parent};
+use super::{MAX_BYTES, MIB, archive};
 use crate::domain::{Language, say};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -63,9 +63,9 @@ impl DocumentError {
             Self::Picture => say!(language, documents::picture),
             Self::Archive => say!(language, documents::archive),
             Self::Unsupported => say!(language, documents::unsupported),
-            Self::TooSlow => say!(language, documents::too_slow, seconds = parent::TIME.as_secs()),
+            Self::TooSlow => say!(language, documents::too_slow, seconds = super::TIME.as_secs()),
             Self::TooMuchMemory => say!(language, documents::too_much_memory),
-            Self::TooMuchText => say!(language, documents::too_much_text, limit = parent::ANSWER_BYTES / MIB),
+            Self::TooMuchText => say!(language, documents::too_much_text, limit = super::ANSWER_BYTES / MIB),
             Self::ReaderFailed => say!(language, documents::reader_failed),
         }
     }

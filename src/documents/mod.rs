@@ -1,6 +1,7 @@
 //! Turns a file's bytes into passages: PDF, DOCX, EPUB, HTML, Markdown, plain text and source files.
 //!
-//! [`read`] parses in a child process, so a parser's panic, endless loop or hunger for memory costs only that file.
+//! The parsers run in a [`child`] process, which `tools::read_document` starts,
+//! so a parser's panic, endless loop or hunger for memory costs only that file.
 //! A part that cannot be read is reported as an [`Omission`], and never dropped in silence.
 
 mod archive;
@@ -12,7 +13,6 @@ mod error;
 mod format;
 pub mod html;
 mod omission;
-mod parent;
 mod passages;
 mod pdf;
 #[cfg(test)]
@@ -20,17 +20,22 @@ mod tests;
 mod text;
 mod xml;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::error::DocumentError;
 pub use self::format::{is_packed, is_readable};
 pub use self::omission::Omission;
-pub use self::parent::read;
 use self::passages::Passages;
 use crate::domain::Passage;
 
 /// The largest file taken.
 pub const MAX_BYTES: usize = 32 * MIB;
+/// From the child's start, so the wait for a place does not count.
+pub const TIME: Duration = Duration::from_mins(1);
+/// The most that the child may send back.
+pub const ANSWER_BYTES: usize = 64 * MIB;
 const MIB: usize = 1024 * 1024;
 
 pub struct File {

@@ -35,7 +35,7 @@ macro_rules! snowflake {
 }
 
 snowflake!(
-    /// A Discord server, or [`ServerId::TERMINAL`].
+    /// A Discord server, [`ServerId::TERMINAL`] or [`ServerId::OPERATOR`].
     ServerId
 );
 snowflake!(
@@ -54,6 +54,8 @@ snowflake!(
 
 impl ServerId {
     pub const TERMINAL: Self = Self(0);
+    /// Pays for what the operator does for all servers, such as adding documents.
+    pub const OPERATOR: Self = Self(u64::MAX);
 }
 
 /// <https://discord.com/developers/docs/reference#snowflakes>

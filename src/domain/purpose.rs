@@ -9,7 +9,7 @@ pub enum Purpose {
     Roleplay,
     Summary,
     PersonaDraft,
-    /// Search by meaning. It is booked, but does not count against the daily caps.
+    /// Search by meaning.
     Embedding,
 }
 

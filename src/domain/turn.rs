@@ -172,6 +172,11 @@ impl Turn {
         self.state == TurnState::Queued && self.calls.awaiting().is_some()
     }
 
+    /// Whether a tool or a document may have dictated an address to it, or to the answer that it rerolls.
+    pub fn has_read_outside_text(&self) -> bool {
+        self.tools.were_used || !self.sources.is_empty() || !self.replaced_sources.is_empty()
+    }
+
     pub fn note_cut(&mut self, cut: &str) {
         self.cut = Some(clip(cut.trim(), CUT_CHARS)).filter(|cut| !cut.is_empty());
     }

@@ -18,6 +18,18 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
     format!("INSERT INTO passages (document, number, page, heading, text) VALUES {rows} ON CONFLICT DO NOTHING")
 });
 
+/// As many as a turn is given.
+const SOURCES_AT_A_TIME: usize = 5;
+
+static SELECT_SOURCES: LazyLock<String> = LazyLock::new(|| {
+    let one = |index| format!("(document = ${} AND number = ${})", 2 * index + 1, 2 * index + 2);
+    format!(
+        "SELECT document, number, name, persona, channel, page, heading, text
+         FROM passages JOIN documents ON id = document WHERE name IS NOT NULL AND ({})",
+        (0..SOURCES_AT_A_TIME).map(one).collect::<Vec<_>>().join(" OR ")
+    )
+});
+
 impl Store {
     /// In order. There are fewer than asked for only if the document has been removed.
     pub async fn passages(&self, document: DocumentId, numbers: Range<usize>) -> Result<Vec<Passage>> {
@@ -29,15 +41,20 @@ impl Store {
         rows.fetch_all(&self.pool).await?.iter().map(read).collect()
     }
 
-    /// `None` if its document has been removed or replaced.
-    pub async fn source(&self, id: PassageId) -> Result<Option<Source>> {
-        let row = query(
-            "SELECT name, persona, channel, page, heading, text FROM documents JOIN passages ON document = id
-             WHERE id = $1 AND number = $2 AND name IS NOT NULL",
-        );
-        let row = row.bind(i64::from(id.document)).bind(i64::from(id.number)).fetch_optional(&self.pool).await?;
-        let Some(row) = row else { return Ok(None) };
-        Ok(Some(Source { id, document: row.try_get("name")?, scope: documents::scope(&row)?, passage: read(&row)? }))
+    /// In the order of `ids`, without those whose document has been removed or replaced.
+    pub async fn sources(&self, ids: &[PassageId]) -> Result<Vec<Source>> {
+        let mut sources = Vec::new();
+        for batch in ids.chunks(SOURCES_AT_A_TIME) {
+            let mut select = query(SELECT_SOURCES.as_str());
+            // A short batch is filled up with repeats, so that there is only one statement to prepare.
+            for id in batch.iter().cycle().take(SOURCES_AT_A_TIME) {
+                select = select.bind(i64::from(id.document)).bind(i64::from(id.number));
+            }
+            let rows = select.fetch_all(&self.pool).await?;
+            let found = rows.iter().map(read_source).collect::<Result<Vec<_>>>()?;
+            sources.extend(batch.iter().filter_map(|id| found.iter().find(|source| source.id == *id)).cloned());
+        }
+        Ok(sources)
     }
 
     pub(super) async fn write_passages(&self, document: DocumentId, passages: &[Passage]) -> Result<()> {
@@ -67,6 +84,12 @@ pub(super) async fn erase(store: &Store, document: DocumentId) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn read_source(row: &AnyRow) -> Result<Source> {
+    let number = row.try_get::<i64, _>("number")?.try_into().unwrap_or(u32::MAX);
+    let id = PassageId { document: row.try_get::<i64, _>("document")?.into(), number };
+    Ok(Source { id, document: row.try_get("name")?, scope: documents::scope(row)?, passage: read(row)? })
 }
 
 fn read(row: &AnyRow) -> Result<Passage> {

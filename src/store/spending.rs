@@ -75,11 +75,10 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// By all servers together, as the caps count them.
+    /// By all servers together.
     pub async fn tokens_spent(&self, day: u64) -> Result<u64> {
         let sum = query_scalar::<_, i64>(
-            "SELECT CAST(COALESCE(SUM(input + output), 0) AS BIGINT) FROM spending
-             WHERE day = $1 AND persona <> 'part:embedding'",
+            "SELECT CAST(COALESCE(SUM(input + output), 0) AS BIGINT) FROM spending WHERE day = $1",
         );
         Ok(sum.bind(day.cast_signed()).fetch_one(&self.pool).await?.cast_unsigned())
     }
@@ -89,8 +88,7 @@ impl Store {
         let rows: Vec<(i64, i64)> = query_as(
             "SELECT member, tokens FROM member_spending WHERE server = $1 AND day = $2
              UNION ALL
-             SELECT 0, CAST(COALESCE(SUM(input + output), 0) AS BIGINT) FROM spending
-             WHERE server = $1 AND day = $2 AND persona <> 'part:embedding'",
+             SELECT 0, CAST(COALESCE(SUM(input + output), 0) AS BIGINT) FROM spending WHERE server = $1 AND day = $2",
         )
         .bind(i64::from(server))
         .bind(day.cast_signed())

@@ -6,6 +6,7 @@
 mod action;
 mod calculate;
 pub mod dice;
+mod document;
 pub mod links;
 mod mcp;
 mod offer;
@@ -15,6 +16,7 @@ mod sandbox;
 use std::time::Duration;
 
 pub use self::action::{Action, SlowAction};
+pub use self::document::read_document;
 use self::mcp::McpServers;
 pub use self::offer::{BuiltIn, Tool, ToolKind};
 use self::page::{Page, PageReader};

@@ -15,6 +15,7 @@ use crate::domain::{Collection, Language, LoreEntry, Lorebook, Name, Passage, Pe
 use crate::engine::character::Character;
 use crate::engine::prompt::WorldBook;
 use crate::store::{CollectionFull, DocumentRecord, NewDocument};
+use crate::tools::read_document;
 
 /// The endings of the files in which other programs keep lorebooks.
 const BOOK_ENDINGS: [&str; 4] = [".json", ".lorebook", ".yaml", ".yml"];
@@ -51,8 +52,7 @@ impl Library {
                 |entry: &LoreEntry| Passage { page: None, heading: entry.label().into(), text: entry.body().into() };
             (WorldBook::entries(&book).map(passage).collect(), Some(book), notes)
         } else {
-            let reading =
-                documents::read(file).await.map_err(|error| Error::Refused(error.explain(&name, language)))?;
+            let reading = read_document(file).await.map_err(|error| Error::Refused(error.explain(&name, language)))?;
             (reading.passages, None, reading.omissions.iter().map(|omission| omission.explain(language)).collect())
         };
 

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
@@ -23,7 +24,11 @@ const EMPTY_FOR: Duration = Duration::from_millis(500);
 pub const PAGE: usize = 200;
 
 #[derive(Default)]
-pub struct Collections(Mutex<HashMap<Collection, Slot>>);
+pub struct Collections {
+    slots: Mutex<HashMap<Collection, Slot>>,
+    /// Every server that has documents has a slot, so the others need never ask the database.
+    are_all_noted: AtomicBool,
+}
 
 struct Slot {
     /// Locked while it is brought up to date, so that turns which arrive together share the work.
@@ -49,13 +54,13 @@ pub struct Loaded {
 }
 
 impl Collections {
-    pub fn forget(&self, collection: Collection) {
-        self.0.lock().remove(&collection);
+    pub fn unload(&self, collection: Collection) {
+        self.slots.lock().entry(collection).and_modify(|slot| slot.contents = Arc::default());
     }
 
     /// What had documents is remembered, because loading them again will take a while.
     pub fn drop_idle(&self) {
-        self.0.lock().retain(|_, slot| {
+        self.slots.lock().retain(|_, slot| {
             let is_idle = slot.used_at.elapsed() >= IDLE;
             if is_idle {
                 slot.contents = Arc::default();
@@ -64,22 +69,32 @@ impl Collections {
         });
     }
 
+    pub async fn note_all_with_documents(&self, collections: Vec<Collection>) {
+        for collection in collections {
+            self.note_documents(collection).await;
+        }
+        self.are_all_noted.store(true, Ordering::Relaxed);
+    }
+
     /// Call it for a collection that has documents, so that no turn takes it for empty.
     pub async fn note_documents(&self, collection: Collection) {
         let contents = self.contents(collection);
         // A load that is under way may have found it empty, and has to say so first.
         let _loaded = contents.lock().await;
-        self.0.lock().entry(collection).and_modify(|slot| slot.is_empty = false);
+        self.slots.lock().entry(collection).and_modify(|slot| slot.is_empty = false);
     }
 
     fn contents(&self, collection: Collection) -> Arc<tokio::sync::Mutex<Contents>> {
         let new = || Slot { contents: Arc::default(), used_at: Instant::now(), is_empty: true, is_checked: false };
-        self.0.lock().entry(collection).or_insert_with(new).contents.clone()
+        self.slots.lock().entry(collection).or_insert_with(new).contents.clone()
     }
 
     fn is_known_empty(&self, collection: Collection) -> bool {
-        let is_fresh = |slot: &Slot| collection != Collection::Operator || slot.used_at.elapsed() < EMPTY_FOR;
-        self.0.lock().get(&collection).is_some_and(|slot| slot.is_empty && slot.is_checked && is_fresh(slot))
+        let is_operators = collection == Collection::Operator;
+        match self.slots.lock().get(&collection) {
+            Some(slot) => slot.is_empty && slot.is_checked && (!is_operators || slot.used_at.elapsed() < EMPTY_FOR),
+            None => !is_operators && self.are_all_noted.load(Ordering::Relaxed),
+        }
     }
 }
 
@@ -92,7 +107,7 @@ impl Library {
 
     /// Whether a look-up may take more than a query or two.
     pub fn may_be_slow(&self, server: ServerId) -> bool {
-        let holds_some = |collection| self.collections.0.lock().get(&collection).is_some_and(|slot| !slot.is_empty);
+        let holds_some = |collection| self.collections.slots.lock().get(&collection).is_some_and(|slot| !slot.is_empty);
         self.embedding.is_some() || holds_some(Collection::Operator) || holds_some(Collection::Server(server))
     }
 
@@ -110,7 +125,7 @@ impl Library {
                 return Ok(Arc::default());
             }
             library.bring_up_to_date(collection, &mut contents).await?;
-            if let Some(slot) = library.collections.0.lock().get_mut(&collection) {
+            if let Some(slot) = library.collections.slots.lock().get_mut(&collection) {
                 (slot.used_at, slot.is_empty, slot.is_checked) = (Instant::now(), contents.documents.is_empty(), true);
             }
             Ok(contents.documents.clone())

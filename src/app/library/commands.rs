@@ -9,7 +9,9 @@ use crate::app::persona_set::PersonaSet;
 use crate::app::{App, Error, Result};
 use crate::documents::{File, MAX_BYTES};
 use crate::domain::limits::{MIB, clip};
-use crate::domain::{Collection, HubId, Language, PassageId, Place, Reader, Scope, ServerId, Source, Sources, say};
+use crate::domain::{
+    Collection, HubId, Language, PassageId, Place, Reader, Scope, ServerId, Source, Sources, UserId, say,
+};
 use crate::store::DocumentRecord;
 
 const SEARCH_RESULTS: usize = 5;
@@ -91,7 +93,7 @@ impl App {
         self: &Arc<Self>,
         place: Place,
         query: &str,
-        is_admin: bool,
+        (member, is_admin): (UserId, bool),
         language: Language,
     ) -> Result<String> {
         let personas = self.persona_set(place.server).await?;
@@ -99,7 +101,7 @@ impl App {
             personas: personas.characters.iter().filter(|_| is_admin).map(|character| character.id.clone()).collect(),
             nesting: self.frontend.channel_info(place).await?.nesting(place.hub).collect(),
         };
-        let found = self.library.search(place.server, Some(&reader), query, SEARCH_RESULTS).await?;
+        let found = self.library.search(place.server, Some((member, &reader)), query, SEARCH_RESULTS).await?;
         let results = found.iter().zip(1..).map(|(found, number)| {
             let Source { scope, passage, .. } = &found.source;
             let who = scope.is_secret().then(|| format!(" ({})", who_knows(scope, &personas, language)));

@@ -1,16 +1,17 @@
-//! Calls of the embedding model: what they cost is booked, and a question never waits long for one.
+//! Calls of the embedding model: they count against the caps, and a question never waits long for one.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
-use tokio_util::task::TaskTracker;
 
-use crate::domain::{Purpose, ServerId, Timestamp, Usage, estimate_tokens};
+use crate::app::ledger::{Ledger, Payer};
+use crate::domain::{Purpose, Timestamp, Usage, estimate_tokens};
 use crate::engine::search::{Meaning, UNRELATED_SENTENCES, Vector};
 use crate::llm::{Embedded, Embedder, LlmError};
-use crate::store::{Expense, Store};
+use crate::store::Expense;
 
 const QUESTION_TIME: Duration = Duration::from_secs(5);
 /// After a failure, questions go without the model for this long, so that they do not each wait for it to fail again.
@@ -18,17 +19,23 @@ const REST: Duration = Duration::from_secs(30);
 
 pub struct Embedding {
     embedder: Arc<Embedder>,
-    store: Store,
+    ledger: Arc<Ledger>,
     /// See [`UNRELATED_SENTENCES`].
     unrelated: OnceCell<f32>,
     failed_at: Mutex<Option<Instant>>,
-    /// Expenses on their way to the store. No question waits for its own.
-    pub booking: TaskTracker,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum EmbeddingError {
+    #[error(transparent)]
+    Model(#[from] LlmError),
+    #[error("a cap on spending is reached. Raise it, or wait until it resets")]
+    Capped,
 }
 
 impl Embedding {
-    pub fn new(embedder: Arc<Embedder>, store: Store) -> Self {
-        Self { embedder, store, unrelated: OnceCell::new(), failed_at: Mutex::default(), booking: TaskTracker::new() }
+    pub fn new(embedder: Arc<Embedder>, ledger: Arc<Ledger>) -> Self {
+        Self { embedder, ledger, unrelated: OnceCell::new(), failed_at: Mutex::default() }
     }
 
     pub fn identity(&self) -> &str {
@@ -36,17 +43,17 @@ impl Embedding {
     }
 
     /// Loads the built-in model, downloading it if need be. Until then, questions are searched by words.
-    pub async fn prepare(&self) -> anyhow::Result<()> {
+    pub async fn prepare(&self, payer: &Payer) -> anyhow::Result<()> {
         self.embedder.prepare().await?;
         if self.embedder.is_builtin() {
-            self.unrelated(ServerId::TERMINAL).await?;
+            self.unrelated(payer).await?;
         }
         Ok(())
     }
 
     /// At most [`Embedder::BATCH`] texts. One that the model will never take gets an empty vector, which matches
     /// nothing, so that it does not hold up all that come after it.
-    pub async fn of_texts(&self, payer: ServerId, texts: &[String]) -> Result<Vec<Vector>, LlmError> {
+    pub async fn of_texts(&self, payer: &Payer, texts: &[String]) -> Result<Vec<Vector>, EmbeddingError> {
         match self.of_batch(payer, texts).await {
             Err(error) if may_be_the_texts_fault(&error) => {}
             outcome => return outcome,
@@ -67,22 +74,27 @@ impl Embedding {
         Ok(vectors)
     }
 
-    async fn of_batch(&self, payer: ServerId, texts: &[String]) -> Result<Vec<Vector>, LlmError> {
+    async fn of_batch(&self, payer: &Payer, texts: &[String]) -> Result<Vec<Vector>, EmbeddingError> {
+        if self.is_capped(payer) {
+            return Err(EmbeddingError::Capped);
+        }
         let embedded = self.embedder.embed_passages(texts).await?;
         Ok(self.book(payer, embedded, texts))
     }
 
     /// `None` if the question has to be searched by words alone.
-    pub async fn of_question(&self, payer: ServerId, text: String) -> Option<Meaning> {
+    pub async fn of_question(&self, payer: &Payer, text: String) -> Option<Meaning> {
         let is_loading = self.embedder.is_builtin() && !self.unrelated.initialized();
-        if is_loading || self.failed_at.lock().is_some_and(|at| at.elapsed() < REST) {
+        if is_loading || self.is_capped(payer) || self.failed_at.lock().is_some_and(|at| at.elapsed() < REST) {
             return None;
         }
-        let asking = async { tokio::try_join!(self.embedder.embed_question(&text), self.unrelated(payer)) };
+        let asking = async {
+            Ok::<_, EmbeddingError>(self.book(payer, self.embedder.embed_question(&text).await?, from_ref(&text)))
+        };
+        let asking = async { tokio::try_join!(asking, self.unrelated(payer)) };
         let cause = match tokio::time::timeout(QUESTION_TIME, asking).await {
-            Ok(Ok((embedded, unrelated))) => {
-                return self.book(payer, embedded, &[text]).pop().map(|vector| Meaning::new(vector, unrelated));
-            }
+            Ok(Ok((mut vectors, unrelated))) => return vectors.pop().map(|vector| Meaning::new(vector, unrelated)),
+            Ok(Err(EmbeddingError::Capped)) => return None,
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no answer in {QUESTION_TIME:?}"),
         };
@@ -91,32 +103,37 @@ impl Embedding {
         None
     }
 
-    async fn unrelated(&self, payer: ServerId) -> Result<f32, LlmError> {
+    /// The built-in model costs nothing, so no cap stops it.
+    fn is_capped(&self, payer: &Payer) -> bool {
+        !self.embedder.is_builtin() && self.ledger.check(payer).is_err()
+    }
+
+    /// Whether indexing should leave what is left of today's tokens to the conversation.
+    pub fn should_wait(&self, payer: &Payer) -> bool {
+        !self.embedder.is_builtin() && self.ledger.is_half_spent(payer)
+    }
+
+    async fn unrelated(&self, payer: &Payer) -> Result<f32, EmbeddingError> {
         let measure =
             async || Ok(Vector::mean_likeness(&self.of_batch(payer, &UNRELATED_SENTENCES.map(String::from)).await?));
         self.unrelated.get_or_try_init(measure).await.copied()
     }
 
-    fn book(&self, server: ServerId, Embedded { vectors, usage }: Embedded, texts: &[String]) -> Vec<Vector> {
+    fn book(&self, payer: &Payer, Embedded { vectors, usage }: Embedded, texts: &[String]) -> Vec<Vector> {
         if !self.embedder.is_builtin() {
             let estimate =
                 || Usage { input: texts.iter().map(|text| estimate_tokens(text) as u64).sum(), ..Usage::default() };
             let (estimated, usage) = (usage.is_none(), usage.unwrap_or_else(estimate));
             let (day, model, cost) =
                 (Timestamp::now().day(), self.embedder.name().to_owned(), self.embedder.cost(usage));
-            let expense =
-                Expense { day, server, member: None, purpose: Purpose::Embedding, model, usage, estimated, cost };
-            let store = self.store.clone();
-            self.booking.spawn(async move {
-                if let Err(error) = store.add_expenses(&[expense]).await {
-                    tracing::warn!(%error, "What a call of the embedding model cost could not be saved");
-                }
-            });
+            let (server, member) = (payer.server.id, payer.member);
+            let expense = Expense { day, server, member, purpose: Purpose::Embedding, model, usage, estimated, cost };
+            self.ledger.spend(payer, expense);
         }
         vectors.iter().map(|numbers| Vector::new(numbers)).collect()
     }
 }
 
-fn may_be_the_texts_fault(error: &LlmError) -> bool {
-    matches!(error, LlmError::Moderated | LlmError::Refused(_) | LlmError::ContextOverflow)
+fn may_be_the_texts_fault(error: &EmbeddingError) -> bool {
+    matches!(error, EmbeddingError::Model(LlmError::Moderated | LlmError::Refused(_) | LlmError::ContextOverflow))
 }

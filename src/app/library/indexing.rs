@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::Library;
+use crate::app::ledger::Payer;
 use crate::domain::{Collection, MessageId, Passage, Place, ServerId, clip_to_tokens};
 use crate::engine::search::Vector;
 use crate::llm::Embedder;
@@ -28,6 +29,8 @@ const LINE_TOKENS: usize = 500;
 pub struct Backlog {
     waiting: Mutex<VecDeque<Work>>,
     added: Notify,
+    /// Work whose payer has too few tokens left. It is looked at again with each upkeep.
+    postponed: Mutex<VecDeque<Work>>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,17 +42,37 @@ enum Work {
 
 impl Backlog {
     fn add(&self, work: Work) {
-        let mut waiting = self.waiting.lock();
-        let is_merged = waiting.iter_mut().any(|other| match (other, work) {
-            (Work::Collection(other), Work::Collection(collection)) => *other == collection,
-            (Work::Lines(other, start), Work::Lines(place, from)) if *other == place => {
+        work.join(&mut self.waiting.lock());
+        self.added.notify_one();
+    }
+
+    fn take_up_postponed(&self) {
+        let postponed = std::mem::take(&mut *self.postponed.lock());
+        for work in postponed {
+            self.add(work);
+        }
+    }
+}
+
+impl Work {
+    fn payer(self) -> ServerId {
+        match self {
+            Self::Collection(Collection::Operator) => ServerId::OPERATOR,
+            Self::Collection(Collection::Server(server)) | Self::Lines(Place { server, .. }, _) => server,
+        }
+    }
+
+    /// Goes to the end of the queue, unless work that is there already can cover it.
+    fn join(self, queue: &mut VecDeque<Self>) {
+        let is_merged = queue.iter_mut().any(|other| match (other, self) {
+            (Self::Collection(other), Self::Collection(collection)) => *other == collection,
+            (Self::Lines(other, start), Self::Lines(place, from)) if *other == place => {
                 *start = from.min(*start);
                 true
             }
             _ => false,
         });
-        waiting.extend((!is_merged).then_some(work));
-        self.added.notify_one();
+        queue.extend((!is_merged).then_some(self));
     }
 }
 
@@ -74,7 +97,7 @@ impl Library {
 
     /// Frees what is in memory of a server that the bot has left.
     pub fn leave(&self, server: ServerId) {
-        self.collections.forget(Collection::Server(server));
+        self.collections.unload(Collection::Server(server));
     }
 
     fn index(&self, work: Work) {
@@ -86,20 +109,21 @@ impl Library {
     /// Loads the embedding model now, for a caller that would rather wait than search by words.
     pub async fn prepare(&self) -> anyhow::Result<()> {
         let Some(embedding) = &self.embedding else { return Ok(()) };
-        embedding.prepare().await
+        embedding.prepare(&self.payer(ServerId::OPERATOR, None).await?).await
     }
 
     /// Works through the backlog and frees idle memory, for ever.
     pub async fn keep(&self) {
         let upkeep = async {
             // If this fails, so will the first look-up, which reports it.
-            for collection in self.store.collections_with_documents().await.unwrap_or_default() {
-                self.collections.note_documents(collection).await;
+            if let Ok(collections) = self.store.collections_with_documents().await {
+                self.collections.note_all_with_documents(collections).await;
             }
             loop {
                 // An operator's command that was cut off leaves the rest to the bot.
                 self.index_collection(Collection::Operator);
                 tokio::time::sleep(UPKEEP).await;
+                self.backlog.take_up_postponed();
                 self.collections.drop_idle();
                 self.line_vectors.drop_idle();
             }
@@ -136,10 +160,19 @@ impl Library {
 
     /// Returns what is left of it.
     async fn work_on(&self, work: Work) -> anyhow::Result<Option<Work>> {
-        self.prepare().await?;
+        let Some(embedding) = &self.embedding else { return Ok(None) };
+        let payer = self.payer(work.payer(), None).await?;
+        if embedding.should_wait(&payer) {
+            tracing::info!(server = %payer.server.id, "Half of a cap is spent, so embedding waits. Search by words goes on");
+            work.join(&mut self.backlog.postponed.lock());
+            return Ok(None);
+        }
+        embedding.prepare(&payer).await?;
         Ok(match work {
             Work::Collection(collection) => self.embed_passages(collection).await?.map(|_| work),
-            Work::Lines(place, start) => self.embed_lines(place, start).await?.map(|next| Work::Lines(place, next)),
+            Work::Lines(place, start) => {
+                self.embed_lines(&payer, place, start).await?.map(|next| Work::Lines(place, next))
+            }
         })
     }
 
@@ -155,10 +188,7 @@ impl Library {
         let Some(embedding) = &self.embedding else { return Ok(None) };
         let (model, documents) = (embedding.identity(), self.store.documents(collection).await?);
         let Some(document) = documents.iter().find(|document| document.lacks_vectors(model)) else { return Ok(None) };
-        let payer = match collection {
-            Collection::Operator => ServerId::TERMINAL,
-            Collection::Server(server) => server,
-        };
+        let payer = &self.payer(Work::Collection(collection).payer(), None).await?;
         let (first, mut done) = (document.embedded(model), 0);
         let passages = self.store.passages(document.id, first..first + BATCHES_IN_A_ROW * Embedder::BATCH).await?;
         for batch in passages.chunks(Embedder::BATCH) {
@@ -181,14 +211,13 @@ impl Library {
     }
 
     /// Embeds some of the hub's lines from `start` on, and returns where to go on, if there may be more.
-    async fn embed_lines(&self, place: Place, start: MessageId) -> anyhow::Result<Option<MessageId>> {
+    async fn embed_lines(&self, payer: &Payer, place: Place, start: MessageId) -> anyhow::Result<Option<MessageId>> {
         let Some(embedding) = &self.embedding else { return Ok(None) };
         let (model, most) = (embedding.identity(), BATCHES_IN_A_ROW * Embedder::BATCH);
         let lines = self.store.unembedded_lines(place.hub, model, start, most).await?;
         for batch in lines.chunks(Embedder::BATCH) {
             let texts = batch.iter().map(|line| format!("{}: {}", line.name, clip_to_tokens(&line.text, LINE_TOKENS)));
-            for (line, vector) in batch.iter().zip(embedding.of_texts(place.server, &texts.collect::<Vec<_>>()).await?)
-            {
+            for (line, vector) in batch.iter().zip(embedding.of_texts(payer, &texts.collect::<Vec<_>>()).await?) {
                 if self.store.add_line_vector(place.hub, line, model, &vector.to_bytes()).await? {
                     self.line_vectors.add(place.hub, line.id, vector).await;
                 }

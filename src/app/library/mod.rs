@@ -17,14 +17,21 @@ pub use self::adding::Upload;
 use self::collections::Collections;
 pub use self::commands::{Origin, explain_sources};
 use self::embedding::Embedding;
+pub use self::embedding::EmbeddingError;
 use self::indexing::Backlog;
 use self::old_lines::LineVectors;
 pub use self::searching::{Found, LookUp};
+use super::ledger::{Ledger, Payer};
+use super::server::Servers;
+use super::{Result, Settings};
+use crate::domain::{ServerId, UserId};
 use crate::llm::Models;
 use crate::store::Store;
 
 pub struct Library {
     store: Store,
+    servers: Arc<Servers>,
+    ledger: Arc<Ledger>,
     /// `None` where search is by words alone.
     embedding: Option<Embedding>,
     collections: Collections,
@@ -35,10 +42,12 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn new(store: Store, models: &Models) -> Arc<Self> {
+    pub(super) fn new(store: Store, models: &Models, servers: Arc<Servers>, ledger: Arc<Ledger>) -> Arc<Self> {
         Arc::new(Self {
-            embedding: models.embedder().map(|embedder| Embedding::new(embedder.clone(), store.clone())),
+            embedding: models.embedder().map(|embedder| Embedding::new(embedder.clone(), ledger.clone())),
             store,
+            servers,
+            ledger,
             collections: Collections::default(),
             line_vectors: LineVectors::default(),
             backlog: Backlog::default(),
@@ -46,12 +55,18 @@ impl Library {
         })
     }
 
-    /// Waits until what the embedding model has cost is saved.
-    pub async fn finish_booking(&self) {
-        if let Some(Embedding { booking, .. }) = &self.embedding {
-            booking.close();
-            booking.wait().await;
-        }
+    /// For the operator's commands, which run no hubs. Call [`Library::save_spending`] before the end.
+    pub async fn alone(store: Store, models: &Models, settings: &Settings) -> Result<Arc<Self>> {
+        let ledger = Arc::new(Ledger::open(store.clone(), settings).await?);
+        Ok(Self::new(store.clone(), models, Arc::new(Servers::new(store)), ledger))
+    }
+
+    pub async fn save_spending(&self) {
+        self.ledger.write().await;
+    }
+
+    async fn payer(&self, server: ServerId, member: Option<UserId>) -> Result<Payer> {
+        Ok(Payer { server: self.servers.get(server).await?, member })
     }
 
     /// The name under which vectors are stored.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::Library;
 use super::collections::Loaded;
 use crate::app::Result;
+use crate::app::ledger::Payer;
 use crate::app::personas::off_thread;
-use crate::domain::{Collection, MessageId, PassageId, Place, Reader, ServerId, Source};
+use crate::domain::{Collection, MessageId, PassageId, Place, Reader, ServerId, Source, UserId};
 use crate::engine::prompt::Knowledge;
 use crate::engine::search::{self, Meaning, Question, Searchable};
 
@@ -16,6 +17,8 @@ const PASSAGES_PER_TURN: usize = 5;
 /// What a turn wants to know.
 pub struct LookUp {
     pub question: Question,
+    /// Who pays for the question's vector.
+    pub member: UserId,
     /// Who speaks, and where. `None` leaves the library out.
     pub reader: Option<Reader>,
     /// Lines before this one may be recalled. `None` recalls nothing.
@@ -28,8 +31,8 @@ pub struct Found {
 }
 
 impl Library {
-    pub async fn look_up(self: &Arc<Self>, place: Place, look_up: LookUp) -> Result<Knowledge> {
-        let LookUp { question, reader, lines_before } = look_up;
+    pub async fn look_up(self: &Arc<Self>, place: Place, payer: &Payer, look_up: LookUp) -> Result<Knowledge> {
+        let LookUp { question, reader, lines_before, .. } = look_up;
         let known = match reader {
             Some(reader) => self.known(place.server, |loaded| loaded.record.scope.admits(&reader)).await?,
             None => Vec::new(),
@@ -40,7 +43,7 @@ impl Library {
 
         let is_searched = has_documents && !question.is_small_talk();
         let wants_meaning = !question.is_small_talk() && (lines_before.is_some() || has_vectors(&documents));
-        let meaning = self.meaning(place.server, &question, wants_meaning).await;
+        let meaning = self.meaning(payer, &question, wants_meaning).await;
         let lines = match lines_before {
             Some(end) => self.recall(place.hub, end, &question, meaning.clone()).await?,
             None => Vec::new(),
@@ -51,27 +54,32 @@ impl Library {
         Ok(Knowledge { question: Some(question), lines, passages, books, has_documents })
     }
 
-    /// Best first, with the entries of world books. With no `reader`, no scope hides anything.
+    /// Best first, with the entries of world books. The operator is no member, and no scope hides anything from them.
     pub async fn search(
         self: &Arc<Self>,
         server: ServerId,
-        reader: Option<&Reader>,
+        member: Option<(UserId, &Reader)>,
         query: &str,
         most: usize,
     ) -> Result<Vec<Found>> {
-        let documents = self.known(server, |loaded| reader.is_none_or(|it| loaded.record.scope.admits(it))).await?;
-        let question = Question::of_search(query);
-        let meaning = self.meaning(server, &question, has_vectors(&documents) && !query.trim().is_empty()).await;
+        let documents =
+            self.known(server, |loaded| member.is_none_or(|(_, it)| loaded.record.scope.admits(it))).await?;
+        let (question, payer) = (Question::of_search(query), self.payer(server, member.map(|(id, _)| id)).await?);
+        let meaning = self.meaning(&payer, &question, has_vectors(&documents) && !query.trim().is_empty()).await;
         self.best(documents, &question, meaning, most).await
     }
 
     async fn known(self: &Arc<Self>, server: ServerId, admits: impl Fn(&Loaded) -> bool) -> Result<Vec<Arc<Loaded>>> {
-        let (own, operators) =
-            (self.documents(Collection::Server(server)).await?, self.documents(Collection::Operator).await?);
+        let operators = self.documents(Collection::Operator).await?;
+        let own = if server == ServerId::OPERATOR {
+            Arc::default()
+        } else {
+            self.documents(Collection::Server(server)).await?
+        };
         Ok(own.iter().chain(operators.iter()).filter(|loaded| admits(loaded)).cloned().collect())
     }
 
-    async fn meaning(&self, payer: ServerId, question: &Question, is_wanted: bool) -> Option<Arc<Meaning>> {
+    async fn meaning(&self, payer: &Payer, question: &Question, is_wanted: bool) -> Option<Arc<Meaning>> {
         self.embedding.as_ref().filter(|_| is_wanted)?.of_question(payer, question.text()).await.map(Arc::new)
     }
 
@@ -94,11 +102,9 @@ impl Library {
             best.into_iter().filter_map(|found| Some((id(found.document, found.passage)?, found.score))).collect()
         })
         .await;
-        let mut found = Vec::new();
-        for (id, score) in best {
-            found.extend(self.store.source(id).await?.map(|source| Found { source, score }));
-        }
-        Ok(found)
+        let sources = self.store.sources(&best.iter().map(|&(id, _)| id).collect::<Vec<_>>()).await?;
+        let score_of = |source: &Source| Some(best.iter().find(|(id, _)| *id == source.id)?.1);
+        Ok(sources.into_iter().filter_map(|source| Some(Found { score: score_of(&source)?, source })).collect())
     }
 }
 

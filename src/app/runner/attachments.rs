@@ -12,6 +12,7 @@ use crate::documents;
 use crate::domain::limits::MIB;
 use crate::domain::{Language, Passage, estimate_tokens, say};
 use crate::engine::search::{Question, excerpts};
+use crate::tools::read_document;
 
 /// Any file up to this size is tried as text, since names and media types are unreliable.
 const SMALL_KIB: usize = 64;
@@ -73,7 +74,7 @@ async fn content(
             return Err(refusal(say!(language, hub::file_not_text, name)));
         }
     }
-    let reading = documents::read(file.clone().with_bytes(bytes)).await;
+    let reading = read_document(file.clone().with_bytes(bytes)).await;
     let reading = reading.map_err(|error| refusal(error.explain(&file.name, language)))?;
     let notes = reading.omissions.iter().map(|omission| format!("`{name}`: {}", omission.explain(language))).collect();
     Ok(off_thread(move || Content { text: reading.text(), passages: reading.passages, notes }).await)

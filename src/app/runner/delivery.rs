@@ -82,15 +82,17 @@ impl Messages {
 
     /// Adds a line of small print for each of the `citable` passages that `text` cites.
     pub async fn cite(&mut self, services: &Services, text: &str, citable: &[PassageId], language: Language) {
-        for number in citations::cited(text, citable.len()) {
-            match services.app.store.source(citable[number - 1]).await {
-                Ok(source) => {
-                    let label = source.map_or_else(|| say!(language, library::gone), |source| source.label(language));
-                    let line_break = if self.small_print.is_empty() { "" } else { "\n" };
-                    self.small_print = format!("{}{line_break}[{number}] {label}", self.small_print);
-                }
-                Err(error) => tracing::warn!(hub = %services.place.hub, %error, "A reply goes without a citation"),
+        let sources = match services.app.store.sources(citable).await {
+            Ok(sources) => sources,
+            Err(error) => {
+                return tracing::warn!(hub = %services.place.hub, %error, "A reply goes without its citations");
             }
+        };
+        for number in citations::cited(text, citable.len()) {
+            let source = sources.iter().find(|source| source.id == citable[number - 1]);
+            let label = source.map_or_else(|| say!(language, library::gone), |source| source.label(language));
+            let line_break = if self.small_print.is_empty() { "" } else { "\n" };
+            self.small_print = format!("{}{line_break}[{number}] {label}", self.small_print);
         }
     }
 
@@ -134,7 +136,7 @@ impl Messages {
                 text: page.text.clone(),
                 notify: page.notify.clone(),
                 draft: draft && index + 1 == pages.len(),
-                hides_previews: self.target.turn.tools.were_used || !self.target.turn.sources.is_empty(),
+                hides_previews: self.target.turn.has_read_outside_text(),
             };
             if self.written.get(index) == Some(&post) {
                 continue;

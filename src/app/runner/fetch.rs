@@ -46,10 +46,8 @@ pub async fn lines(services: &Services, messages: Vec<MessageId>) -> Result<JobR
 pub async fn turns(Services { app, place, .. }: &Services, line: MessageId) -> Result<JobResult> {
     let written_by = app.store.turn_behind(place.hub, line).await?;
     let asked_for = app.store.turns_called_by(place.hub, line).await?;
-    let (ids, mut sources) = (written_by.iter().chain(&asked_for).flat_map(|turn| turn.sources.all()), Vec::new());
-    for id in ids.collect::<Vec<_>>() {
-        sources.extend(app.store.source(id).await?);
-    }
+    let ids: Vec<_> = written_by.iter().chain(&asked_for).flat_map(|turn| turn.sources.all()).collect();
+    let sources = app.store.sources(&ids).await?;
     Ok(JobResult::Turns(Box::new(TurnsOfLine { written_by, asked_for, sources })))
 }
 

@@ -161,9 +161,11 @@ fn run(services: &Services, job: Job) -> BoxFuture<'_, Result<JobResult>> {
         }
         Job::ReadTurns(line) => fetch::turns(services, line).boxed(),
         Job::ReadSummary => async { Ok(JobResult::Summary(app.store.summary(place.hub).await?)) }.boxed(),
-        Job::LookUp(look_up) => {
-            async move { Ok(JobResult::LookedUp(Box::new(app.library.look_up(*place, *look_up).await?))) }.boxed()
+        Job::LookUp(look_up) => async move {
+            let payer = services.payer(Some(look_up.member));
+            Ok(JobResult::LookedUp(Box::new(app.library.look_up(*place, &payer, *look_up).await?)))
         }
+        .boxed(),
         Job::ReadEarlierMessages { after, before, limit } => {
             fetch::earlier_messages(services, after, before, limit).boxed()
         }

@@ -45,9 +45,10 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     let is_admin = interaction.may(Permissions::MANAGE_GUILD);
     let text = |name| interaction.text(name).unwrap_or_default();
     match (interaction.path.as_str(), interaction.focused()) {
-        ("library search", _) => {
-            app.search_documents(interaction.place, text("query"), is_admin, language).await.map(Answer::from)
-        }
+        ("library search", _) => app
+            .search_documents(interaction.place, text("query"), (interaction.member.id, is_admin), language)
+            .await
+            .map(Answer::from),
         _ if !is_admin => Err(Error::Refused(say!(language, library::admins_only))),
         (_, Some(("persona", typed))) => persona_names(app, interaction, typed).await.map(Answer::Choices),
         (_, Some((_, typed))) => {

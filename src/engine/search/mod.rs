@@ -9,6 +9,7 @@ mod meaning;
 mod passages;
 mod question;
 pub mod recall;
+mod signs;
 pub mod terms;
 mod words;
 

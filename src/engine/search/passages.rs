@@ -8,9 +8,11 @@ const WORDS_BESIDE_MEANING: f32 = 0.3;
 /// What they count for in a passage that has no vector yet, which must not outrank better ones that have.
 const WORDS_WITHOUT_A_VECTOR: f32 = 0.6;
 /// Above this score by words, the best such passage always gets a place. A model can make little of a name or a code.
-const EXACT: f32 = 0.6;
+const EXACT: f32 = 0.35;
 /// A passage that scores less than this part of the best one only distracts from it.
-const OF_THE_BEST: f32 = 0.25;
+const OF_THE_BEST: f32 = 0.4;
+/// Somebody who reads a search's results pays nothing for a doubtful one.
+const OF_THE_BEST_IN_A_SEARCH: f32 = 0.25;
 
 /// One document.
 #[derive(Clone, Copy)]
@@ -55,7 +57,8 @@ pub fn best_passages(
             }
         }
     }
-    let enough = best.first().map_or(0.0, |first| first.score * OF_THE_BEST);
+    let share = if question.is_search() { OF_THE_BEST_IN_A_SEARCH } else { OF_THE_BEST };
+    let enough = best.first().map_or(0.0, |first| first.score * share);
     best.retain(|found| found.score >= enough);
     if let Some(exact) = exact.filter(|exact| most > 1 && !best.contains(exact)) {
         best.truncate(most - 1);

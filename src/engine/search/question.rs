@@ -4,9 +4,9 @@
 //! message that ask something count most, and a message that asks nothing must match much better.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use super::everyday::is_everyday;
+use super::signs::{ABOUT_THE_PAST, GREETINGS, OPEN_QUESTION, PERSONAL, REFERS_BACK, REQUESTS, asks};
 use super::terms;
 use super::words::Wanted;
 use crate::domain::{Line, clip_to_tokens, is_unspaced};
@@ -24,26 +24,6 @@ const READ_TOKENS: usize = 2000;
 
 pub const SENTENCE_ENDS: [char; 9] = ['.', '!', '?', '\n', '。', '！', '？', '；', '؟'];
 const CLAUSE_ENDS: [char; 5] = [',', ';', ':', '，', '：'];
-const ASKING_STARTS: &str =
-    "what|whats|who|whom|whose|where|which|when|how|why|tell me|explain|describe|list|summarise|summarize|look up";
-const ASKING_SIGNS: &str =
-    "?|？|؟|remember|remind|recall|吗|什么|哪|谁|多少|记得|告诉我|来着|怎么|如何|为何|何时|是否|多久|几|解释|介绍|讲讲";
-
-/// Words, and for Chinese any part of a sentence, that show what kind of message it is.
-const REFERS_BACK: Signs = Signs(
-    "and also but it its that those they them their he him his she her there then else",
-    "呢|那|它|他|她|这|还有",
-);
-const PERSONAL: Signs = Signs("you your yours yourself u ur", "你|您");
-const OPEN_QUESTION: Signs = Signs("how what when where", "怎么|如何|什么|多少|多久");
-const GREETINGS: Signs = Signs("hello hey hi going", "嗨|在吗");
-const REQUESTS: Signs = Signs("about know tell explain describe find", "知道|告诉|关于|介绍|解释|讲讲|查");
-const ABOUT_THE_PAST: Signs = Signs(
-    "did was were had ago earlier last yesterday remember remind recall said told mentioned",
-    "记得|来着|说过|提过|提到|之前|以前|上次|当时|昨天|上周|上个月",
-);
-
-struct Signs(&'static str, &'static str);
 
 #[derive(Clone, Debug, Default)]
 pub struct Question {
@@ -130,6 +110,10 @@ impl Question {
         telling.map(|term| if term.starts_with(is_unspaced) { 1 } else { 3 }).sum::<usize>().div_ceil(3)
     }
 
+    pub(super) fn is_search(&self) -> bool {
+        self.is_search
+    }
+
     pub fn is_small_talk(&self) -> bool {
         !self.is_search && self.wanted().terms.is_empty()
     }
@@ -195,23 +179,6 @@ impl Question {
             _ => REFERS_BACK.are_in(&text) || text.contains("what about") || text.contains("how about"),
         }
     }
-}
-
-impl Signs {
-    fn are_in(&self, text: &str) -> bool {
-        let mut words = text.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| self.0.split(' ').any(|sign| sign.eq_ignore_ascii_case(word)))
-            || (!text.is_ascii() && self.1.split('|').any(|sign| text.contains(sign)))
-    }
-}
-
-pub fn asks(text: &str) -> bool {
-    static LISTS: LazyLock<[Vec<&str>; 2]> =
-        LazyLock::new(|| [ASKING_STARTS, ASKING_SIGNS].map(|list| list.split('|').collect()));
-    let (text, [starts, signs]) = (text.trim_start().to_lowercase(), &*LISTS);
-    let is_exclamation = text.starts_with("what a ") || text.starts_with("what an ");
-    let opens_with = |start: &&str| text.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-    (starts.iter().any(opens_with) && !is_exclamation) || signs.iter().any(|sign| text.contains(sign))
 }
 
 /// A capital letter that does not start the sentence, "I" aside.

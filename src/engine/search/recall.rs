@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::question::{SENTENCE_ENDS, asks};
+use super::question::SENTENCE_ENDS;
+use super::signs::asks;
 use super::{Question, terms};
 use crate::domain::{Line, LineMatch, MessageId, estimate_tokens};
 

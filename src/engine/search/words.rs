@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 
 use super::terms;
 use crate::domain::Passage;
@@ -12,11 +13,14 @@ use crate::domain::Passage;
 /// How quickly the repeats of a term stop counting, and how much a long passage is marked down.
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
+const TERMS_PER_GROUP: usize = 4;
 
-#[derive(Default)]
 pub struct WordIndex {
     /// The hashes of its terms, sorted. They are smaller than the terms, and quicker to compare.
     terms: Vec<u64>,
+    /// Where each group of `terms` starts, and then where the last one ends. A hash says which group it is in, which
+    /// spares a binary search. In a thousand documents, each step of one would wait for the memory.
+    groups: Vec<u32>,
     /// Where each term's postings start, and then where the last ones end.
     starts: Vec<u32>,
     postings: Vec<Posting>,
@@ -81,7 +85,10 @@ impl WordIndexBuilder {
     pub fn build(self) -> WordIndex {
         let mut lists: Vec<_> = self.postings.into_iter().map(|(term, postings)| (hash(&term), postings)).collect();
         lists.sort_unstable_by_key(|&(term, _)| term);
+        let groups = lists.len() / TERMS_PER_GROUP + 1;
+        let start_of = |group| lists.partition_point(|&(term, _)| group_of(term, groups) < group);
         let mut index = WordIndex {
+            groups: (0..=groups).map(|group| start_of(group).try_into().unwrap_or(u32::MAX)).collect(),
             terms: lists.iter().map(|&(term, _)| term).collect(),
             starts: Vec::with_capacity(lists.len() + 1),
             postings: Vec::with_capacity(lists.iter().map(|(_, postings)| postings.len()).sum()),
@@ -108,10 +115,27 @@ impl WordIndex {
         self.lengths.len()
     }
 
-    fn postings(&self, term: u64) -> &[Posting] {
-        let Ok(at) = self.terms.binary_search(&term) else { return &[] };
-        &self.postings[self.starts[at] as usize..self.starts[at + 1] as usize]
+    fn group(&self, term: u64) -> Range<usize> {
+        let group = group_of(term, self.groups.len() - 1);
+        self.groups[group] as usize..self.groups[group + 1] as usize
     }
+
+    /// Where in its group the term is, or would be.
+    fn place(&self, term: u64, group: Range<usize>) -> usize {
+        group.start + self.terms[group].iter().filter(|&&other| other < term).count()
+    }
+
+    fn postings(&self, term: u64, place: usize) -> &[Posting] {
+        let is_there = self.terms.get(place) == Some(&term);
+        if is_there { &self.postings[self.starts[place] as usize..self.starts[place + 1] as usize] } else { &[] }
+    }
+}
+
+/// Each step is taken for all indexes before the next, so that the processor can fetch from many of them at once.
+fn postings_in_each<'i>(indexes: &[&'i WordIndex], term: u64) -> Vec<&'i [Posting]> {
+    let groups: Vec<_> = indexes.iter().map(|index| index.group(term)).collect();
+    let places: Vec<_> = indexes.iter().zip(groups).map(|(index, group)| index.place(term, group)).collect();
+    indexes.iter().zip(places).map(|(index, place)| index.postings(term, place)).collect()
 }
 
 /// For each index, the score of each of its passages. One of usual length that has every term once scores 1.
@@ -119,8 +143,7 @@ pub fn scores(indexes: &[&WordIndex], wanted: &Wanted) -> Vec<Vec<f32>> {
     let count = indexes.iter().map(|index| index.passages()).sum::<usize>() as f32;
     let mean_length = (indexes.iter().map(|index| index.total_length).sum::<usize>() as f32 / count).max(1.0);
     let look_up = |term: &String| {
-        let term = hash(term);
-        let postings: Vec<_> = indexes.iter().map(|index| index.postings(term)).collect();
+        let postings = postings_in_each(indexes, hash(term));
         let uses = postings.iter().map(|postings| postings.len()).sum::<usize>() as f32;
         // In a library of a few passages, a term that is in none would otherwise outweigh all that are in one.
         ((1.0 + (count.max(50.0) - uses + 0.5) / (uses.max(1.0) + 0.5)).ln(), postings)
@@ -135,13 +158,20 @@ pub fn scores(indexes: &[&WordIndex], wanted: &Wanted) -> Vec<Vec<f32>> {
     for (scale, (rarity, postings)) in weighed.filter(|_| !terms.is_empty()) {
         let weight = scale * rarity / of_terms * (K1 + 1.0);
         for ((index, scores), postings) in indexes.iter().zip(&mut scores).zip(postings) {
+            let (scores, lengths) = (scores.as_mut_slice(), index.lengths.as_slice());
             for posting in *postings {
                 let (passage, count) = (posting.passage(), f32::from(posting.count()));
-                scores[passage] += weight * count / (count + least + per_term * f32::from(index.lengths[passage]));
+                scores[passage] += weight * count / (count + least + per_term * f32::from(lengths[passage]));
             }
         }
     }
     scores
+}
+
+/// Hashes are spread evenly, so each group takes an equal stretch of their range.
+#[expect(clippy::cast_possible_truncation, reason = "the result is less than `groups`")]
+fn group_of(term: u64, groups: usize) -> usize {
+    (((term >> 32) * groups as u64) >> 32) as usize
 }
 
 fn hash(term: &str) -> u64 {

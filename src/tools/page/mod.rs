@@ -87,7 +87,7 @@ async fn read_document(download: Download) -> Result<Page, PageError> {
         let is_too_large = bytes.len() == documents::MAX_BYTES;
         return Err(if is_too_large { PageError::Document(DocumentError::TooLarge) } else { PageError::DocumentCut });
     }
-    let reading = documents::read(File { name, content_type: media_type, bytes });
+    let reading = super::read_document(File { name, content_type: media_type, bytes });
     let reading = tokio::time::timeout(EXTRACTION_TIME, reading).await.map_err(|_| PageError::Busy)?;
     let reading = reading.map_err(PageError::Document)?;
     let page = tokio::task::spawn_blocking(move || {

@@ -19,8 +19,8 @@ async fn with_embeddings(settings: &[(&str, &str)]) -> Scenario {
 }
 
 #[tokio::test]
-async fn words_work_at_once_and_meaning_follows_and_is_booked_outside_the_caps() {
-    let mut s = with_embeddings(&[("DAILY_TOKEN_LIMIT", "1000000")]).await;
+async fn words_work_at_once_and_meaning_follows_and_is_booked() {
+    let s = with_embeddings(&[]).await;
     s.model.stall_embeddings_from(0);
     add(&s, "handbook.md", HANDBOOK, "").await;
     assert!(cue_for(&s, &s.alice, ASKING).await.contains(SECRET));
@@ -29,13 +29,52 @@ async fn words_work_at_once_and_meaning_follows_and_is_booked_outside_the_caps()
     until_stored(&s, "SELECT COUNT(*) FROM passage_vectors", 4).await;
     assert!(cue_for(&s, &s.alice, BY_MEANING).await.contains(SECRET));
     s.admin.runs("/teahouse usage").answer().await.saying("Search by meaning");
-
-    s.terminate().await;
-    s.database.execute("UPDATE spending SET input = 99000000 WHERE persona = 'part:embedding'").await;
-    s.launch().await;
-    assert!(cue_for(&s, &s.alice, BY_MEANING).await.contains(SECRET));
     s.admin.runs("/library remove name:handbook.md").answer().await;
     assert_eq!(rows(&s, "passage_vectors").await, 0);
+    s.end().await;
+}
+
+#[tokio::test]
+async fn embedding_counts_against_the_caps_and_leaves_half_of_them_to_the_conversation() {
+    let mut s = with_embeddings(&[("DAILY_TOKEN_LIMIT", "1000000")]).await;
+    let spend = |tokens| format!("UPDATE spending SET input = {tokens} WHERE persona = 'part:embedding'");
+    add(&s, "handbook.md", HANDBOOK, "").await;
+    until_stored(&s, "SELECT COUNT(*) FROM passage_vectors", 4).await;
+    s.bob.runs("/library search query:cellar").answer().await.saying(SECRET);
+    s.terminate().await;
+    assert_eq!(rows(&s, &format!("member_spending WHERE member = {}", s.bob.id)).await, 1);
+
+    s.database.execute(&spend(500_000)).await;
+    s.launch().await;
+    add(&s, "long.md", chapters(3), "").await;
+    s.until_logged("Half of a cap is spent").await;
+    assert!(cue_for(&s, &s.alice, BY_MEANING).await.contains(SECRET));
+    assert_eq!(rows(&s, "passage_vectors").await, 4);
+
+    s.terminate().await;
+    s.database.execute(&spend(1_000_000)).await;
+    s.launch().await;
+    let calls = s.model.embedded().len();
+    s.alice.says(BY_MEANING);
+    s.room.notice().await.saying("It resets");
+    s.bob.runs("/library search query:vault").answer().await.saying(SECRET);
+    assert_eq!(s.model.embedded().len(), calls);
+    s.end().await;
+}
+
+#[tokio::test]
+async fn the_operators_documents_count_against_the_total_alone() {
+    let mut s = Scenario::prepare().await;
+    s.embed_with("vectors");
+    s.write("long.md", chapters(45));
+    s.set("DAILY_TOKEN_LIMIT", 1);
+    s.set("TOTAL_DAILY_TOKEN_LIMIT", 1);
+    let capped = s.run(&["library", "add", "long.md"], "").await;
+    assert!(!capped.status.success() && capped.stderr.contains("a cap on spending"), "{capped:?}");
+    assert_eq!(rows(&s, "passage_vectors").await, 10);
+    s.unset("TOTAL_DAILY_TOKEN_LIMIT");
+    assert!(s.run(&["library", "add", "long.md"], "").await.status.success());
+    assert_eq!(rows(&s, "passage_vectors").await, 45);
     s.end().await;
 }
 

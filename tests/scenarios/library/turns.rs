@@ -51,6 +51,7 @@ async fn citations_follow_a_reroll_and_an_edit_and_outlast_a_reroll_that_fails()
     s.alice.uses_menu("Reroll", &answer).answer().await;
     s.room.notice().await.saying("could not answer");
     assert_eq!(s.room.current(&answer).text, rerolled);
+    assert_eq!(s.room.current(&answer).flags & SUPPRESS_EMBEDS, SUPPRESS_EMBEDS);
 
     let form = s.admin.uses_menu("Edit", &answer).form().await;
     s.admin.submits(&form, &[("text", "Noon, then [1].")]).answer().await;

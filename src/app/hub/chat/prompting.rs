@@ -12,7 +12,7 @@ use crate::app::hub::participants::Participants;
 use crate::app::hub::room::Room;
 use crate::app::hub::turns::{Keep, Turns};
 use crate::app::library::LookUp;
-use crate::domain::{Cause, Line, MessageId, Outcome, Picture, Reader, TurnRequest};
+use crate::domain::{Cause, Line, MessageId, Outcome, Picture, Reader, TurnRequest, UserId};
 use crate::engine::character::Character;
 use crate::engine::prompt::{self, Composed, Cut, Knowledge, ToolContext};
 use crate::engine::search::Question;
@@ -99,7 +99,7 @@ impl Material {
         &mut self,
         cx: &Context<'_>,
         room: &mut Room,
-        speaker: &Character,
+        (speaker, member): (&Character, UserId),
         question: impl Fn(&Room) -> Question,
     ) -> bool {
         let (has_old_lines, has_documents) =
@@ -114,7 +114,7 @@ impl Material {
             nesting: cx.channel.nesting(cx.place.hub).collect(),
         });
         if lines_before.is_some() || reader.is_some() {
-            let job = Job::LookUp(Box::new(LookUp { question, reader, lines_before }));
+            let job = Job::LookUp(Box::new(LookUp { question, member, reader, lines_before }));
             let start = if cx.env.look_up_may_be_slow() { Journal::start } else { Journal::start_recall };
             self.reading = Some(start(&mut room.journal, job));
         }
@@ -211,7 +211,7 @@ impl Chat {
             return turns.generate(cx, room, *id, TurnSpec::clone(spec));
         }
         let asked = |room: &Room| Question::of(&question, room.history.lines(), &participants.names);
-        if *left_out == LeftOut::Nothing && material.start_looking_up(cx, room, speaker, asked) {
+        if *left_out == LeftOut::Nothing && material.start_looking_up(cx, room, (speaker, request.payer()), asked) {
             return;
         }
         let pictures = material.pictures.iter().filter(|(url, _)| wanted.contains(url));

@@ -3,23 +3,18 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::sync::Semaphore;
 
-use super::child::{self, Header};
-use super::{DocumentError, File, MAX_BYTES, MIB, Reading};
-
-/// From the child's start, so the wait for a place does not count.
-pub(super) const TIME: Duration = Duration::from_mins(1);
-pub(super) const ANSWER_BYTES: usize = 64 * MIB;
+use crate::documents::child::{self, Header};
+use crate::documents::{ANSWER_BYTES, DocumentError, File, MAX_BYTES, Reading, TIME};
 
 static PLACES: Semaphore = Semaphore::const_new(2);
 
 /// Reads a file of any supported format. Dropping the future kills the child.
-pub async fn read(file: File) -> Result<Reading, DocumentError> {
+pub async fn read_document(file: File) -> Result<Reading, DocumentError> {
     match file.bytes.len() {
         0 => return Err(DocumentError::Empty),
         1..=MAX_BYTES => {}

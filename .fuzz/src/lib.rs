@@ -18,7 +18,9 @@ use domain::{Language, Timestamp, UserId};
 use engine::filter::ReplyFilter;
 use engine::layout::{Layout, Spelled};
 use engine::mentions::{self, Addressee, Names};
-use engine::roleplay::{Brief, Roleplay, Setting, Step};
+use engine::team::panel::Panel;
+use engine::team::roleplay::{Brief, Roleplay};
+use engine::team::{Button, Report, Run, Setting, Step};
 
 static ROOM: LazyLock<Arc<Names>> = LazyLock::new(|| {
     let names = ["Lingfeng", "凌风", "Bo", "Boyu", "Bo-Yu", "Ann Lee", "C++"];
@@ -70,32 +72,35 @@ pub fn split(text: &str) {
     }
 }
 
-/// Whatever the model answers, in the parts of `replies` over and over, a roleplay ends and its files are safe.
+/// Whatever the model answers, in the parts of `replies` over and over, a run ends and its files are safe.
 pub fn markers(replies: &str) {
-    let brief =
-        Brief { task: "Plan".into(), code: Some("Rust".into()), rounds: Some(2), critic: true, ..Brief::default() };
-    let mut run = Roleplay::new(brief, Language::English).expect("the brief is sound");
-    for reply in replies.split('|').cycle().take(60) {
-        match run.step() {
-            Step::Ask(_) => {
-                run.prompt(&Setting {
-                    context_tokens: 1500,
-                    character: None,
-                    all_ages: true,
-                    now: Timestamp::default(),
-                });
-                run.view(reply);
-                run.answer(reply);
+    let (task, code) = ("Plan".into(), Some("Rust".into()));
+    let brief = Brief { task, code, rounds: Some(2), ask: true, critic: true, ..Brief::default() };
+    let roleplay = Roleplay::new(brief, Language::English).expect("the brief is sound");
+    let panel = Panel::new("Tea?", None, Language::English).expect("the question is sound");
+    let ((knowledge, sheets), now) = (&Default::default(), Timestamp::default());
+    let setting =
+        Setting { context_tokens: 1500, character: None, tools: &[], knowledge, talk: &[], sheets, all_ages: true, now };
+    for mut run in [Run::Roleplay(Box::new(roleplay)), Run::Panel(Box::new(panel))] {
+        for reply in replies.split('|').cycle().take(80) {
+            match run.begin_step() {
+                Step::Ask(asks) => {
+                    run.prompt(&asks[0].actor.id, &setting);
+                    run.view(reply);
+                    run.report(&asks[0].actor.id, &Report::Answer(reply.into()), None);
+                }
+                Step::Say { actor, .. } => drop(run.report(&actor.id, &Report::Said, None)),
+                Step::AskStarter(_) => assert!(run.press(Button::Skip)),
+                Step::Close(closing) => {
+                    let is_safe = |part: &str| !["", ".", ".."].contains(&part) && !part.contains(['\\', ':']);
+                    assert!(closing.sources.iter().all(|(path, _)| path.split('/').all(is_safe)));
+                    run.closed();
+                }
+                Step::Test(_) | Step::Rest => break,
             }
-            Step::Say { .. } => run.said(),
-            Step::Close(closing) => {
-                assert!(closing.files.iter().all(|(name, _)| !name.contains(['/', '\\']) && !name.starts_with('.')));
-                run.closed();
-            }
-            Step::Paused | Step::Finished => break,
         }
+        assert!(run.is_finished() && run.basics().ending().is_some());
     }
-    assert!(run.is_finished() && run.ending().is_some());
 }
 
 /// A file is refused in plain words, or gives personas that survive export.

@@ -82,8 +82,8 @@ pub struct FrontendSettings {
     pub private: bool,
     /// Messages are drawn as Discord draws them, and not shown as written.
     pub draws_markdown: bool,
-    /// Somebody may be there to allow a tool call.
-    pub can_ask_approval: bool,
+    /// Somebody may be there to allow a tool call, or to answer a question.
+    pub is_attended: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -143,6 +143,8 @@ pub struct Notice {
     /// The language of anything that the front end adds.
     pub language: Language,
     pub files: Vec<File>,
+    /// A program's files, which follow `files`. Their names are relative paths, with `/` between the parts.
+    pub sources: Vec<File>,
     /// Notices with the same key, sent within a few minutes, appear once. At most 25 characters.
     pub key: Option<String>,
 }
@@ -170,7 +172,7 @@ pub enum ButtonStyle {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
-    /// A bare file name, with no folder in it.
+    /// It has no folder in it, except among a notice's `sources`.
     pub name: String,
     pub bytes: Vec<u8>,
 }

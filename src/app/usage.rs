@@ -68,6 +68,7 @@ fn spender(purpose: &Purpose, personas: &PersonaSet, language: Language) -> Stri
             personas.by_id(id).map_or_else(|| say!(language, usage::removed), |it| it.persona.name.to_string())
         }
         Purpose::Roleplay => say!(language, usage::roleplays),
+        Purpose::Panel => say!(language, usage::panels),
         Purpose::Summary => say!(language, usage::summaries),
         Purpose::Embedding => say!(language, usage::embeddings),
         Purpose::PersonaDraft => say!(language, usage::drafts),

@@ -41,6 +41,8 @@ enum Command {
     Chat(room::Chat),
     /// Have two roles work out a task on the terminal
     Roleplay(room::Roleplay),
+    /// Have a panel argue a decision and vote on it, on the terminal
+    Panel(room::Panel),
     /// Look into persona files and import them
     #[command(subcommand)]
     Persona(persona::Command),
@@ -109,6 +111,7 @@ async fn dispatch(command: Option<Command>, env: &Env) -> anyhow::Result<()> {
         Some(Command::Serve) => serve::run(env).await,
         Some(Command::Chat(options)) => room::chat(options, env).await,
         Some(Command::Roleplay(options)) => room::roleplay(options, env).await,
+        Some(Command::Panel(options)) => room::panel(options, env).await,
         Some(Command::Backup(options)) => database::back_up(options, env).await,
         Some(Command::CopyDatabase(options)) => database::copy(options, env).await,
         Some(Command::Library(command)) => library::run(command, env).await,

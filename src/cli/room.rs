@@ -1,4 +1,4 @@
-//! `teahouse chat` and `teahouse roleplay`: the app on the terminal.
+//! `teahouse chat`, `roleplay` and `panel`: the app on the terminal.
 
 use std::io;
 use std::path::PathBuf;
@@ -8,9 +8,9 @@ use clap::{ArgAction, Args};
 use tracing::Level;
 
 use super::logging;
-use crate::app::commands::RoleplayRequest;
+use crate::app::commands::{Format, RoleplayOptions, TeamRequest};
 use crate::app::{App, Parts};
-use crate::domain::{Env, Language};
+use crate::domain::{Env, Language, say};
 use crate::terminal::{self, Folder, Room, Screen, Terminal};
 
 #[derive(Args, Default)]
@@ -43,15 +43,45 @@ pub struct Roleplay {
     /// The most rounds to run, up to 20 [default: 8]
     #[arg(long)]
     rounds: Option<u32>,
+    /// Ask you up to three questions first. Piped input is never waited for [default: true]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    ask: Option<bool>,
     /// Make the task concrete first [default: true]
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     specify: Option<bool>,
-    /// Break the task into steps first
+    /// List the parts of the work first
     #[arg(long)]
     plan: bool,
-    /// Have a critic challenge the work before it ends
+    /// Have a critic check the work, and have its objections fixed [default: true]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    critic: Option<bool>,
+    #[command(flatten)]
+    team: Team,
+}
+
+#[derive(Args)]
+pub struct Panel {
+    /// What you must decide, with the facts that bear on it
     #[arg(long)]
-    critic: bool,
+    question: String,
+    /// Two to five personas or roles, with commas [default: the model casts three]
+    #[arg(long, value_name = "A,B,C")]
+    members: Option<String>,
+    #[command(flatten)]
+    team: Team,
+}
+
+#[derive(Args)]
+struct Team {
+    /// A document with the facts: PDF, Word, EPUB, HTML or text
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Let them read the recent talk in the room that --room names [default: true with --room]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    context: Option<bool>,
+    /// A room that `teahouse chat --room` has remembered
+    #[arg(long, value_name = "NAME")]
+    room: Option<String>,
     /// Save the result, the transcript and any source files in this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -64,11 +94,26 @@ pub async fn chat(options: Chat, env: &Env) -> anyhow::Result<()> {
 }
 
 pub async fn roleplay(options: Roleplay, env: &Env) -> anyhow::Result<()> {
-    let Roleplay { task, assistant, user, code, rounds, specify, plan, critic, out } = options;
-    let room = enter(env, None, out.map_or(Folder::Nowhere, Folder::At)).await?;
-    let request = RoleplayRequest { task, assistant, user, code, rounds, specify, plan, critic };
-    let outcome = terminal::roleplay(&room, request).await;
-    outcome.and(room.leave().await.map_err(Into::into))
+    let Roleplay { task, assistant, user, code, rounds, ask, specify, plan, critic, team } = options;
+    let options = RoleplayOptions { assistant, user, code, rounds, ask, specify, plan, critic };
+    run_team(task, Format::Roleplay(options), team, env).await
+}
+
+pub async fn panel(Panel { question, members, team }: Panel, env: &Env) -> anyhow::Result<()> {
+    run_team(question, Format::Panel { members }, team, env).await
+}
+
+async fn run_team(task: String, format: Format, options: Team, env: &Env) -> anyhow::Result<()> {
+    let room = enter(env, None, options.out.map_or(Folder::Nowhere, Folder::At)).await?;
+    if options.context == Some(true) && options.room.is_none() {
+        room.terminal().note(|language| say!(language, play::no_talk));
+    }
+    let context = options.room.as_deref().filter(|_| options.context != Some(false)).map(Room::hub_named);
+    let running = async {
+        let file = options.file.map(|path| room.terminal().attach(&path)).transpose()?;
+        terminal::run_team(&room, TeamRequest { task, file, context, format }).await
+    };
+    running.await.and(room.leave().await.map_err(Into::into))
 }
 
 async fn enter(env: &Env, name: Option<&str>, folder: Folder) -> anyhow::Result<Room> {

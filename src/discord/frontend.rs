@@ -23,7 +23,7 @@ impl Frontend for Discord {
             draft_interval: DRAFT_INTERVAL,
             private: false,
             draws_markdown: true,
-            can_ask_approval: true,
+            is_attended: true,
         }
     }
 

@@ -22,6 +22,7 @@ mod rest;
 mod roles;
 mod serve;
 mod settings;
+mod sources;
 mod speech;
 mod threads;
 mod visibility;

@@ -7,7 +7,7 @@ use serenity::all::{ButtonStyle, ChannelId, CreateActionRow, CreateButton};
 
 use super::rest::Route;
 use super::speech::{Sent, allowed_mentions, own_message_route, with_nonce};
-use super::{Discord, snowflake};
+use super::{Discord, snowflake, sources};
 use crate::app::frontend::{self, Button, File, FrontendError, Notice};
 use crate::domain::limits::{MESSAGE_CHARS, clip};
 use crate::domain::{MessageId, Place, say};
@@ -26,9 +26,10 @@ impl Discord {
             return Err(FrontendError::Forbidden);
         }
         let Notice { language, key, .. } = notice;
-        let names = || clip(&language.list(notice.files.iter().map(|file| &file.name)), FILE_NAMES_CHARS);
-        let apology = if notice.files.is_empty() || access.permissions.attach_files() {
-            let (first, rest) = notice.files.split_at(notice.files.len().min(FILES_PER_MESSAGE));
+        let files = [&notice.files[..], &sources::as_attachments(&notice.sources, &notice.files)].concat();
+        let names = || clip(&language.list(files.iter().map(|file| &file.name)), FILE_NAMES_CHARS);
+        let apology = if files.is_empty() || access.permissions.attach_files() {
+            let (first, rest) = files.split_at(files.len().min(FILES_PER_MESSAGE));
             match self.create_message(place, body(notice, None), key.as_deref(), first).await {
                 Ok(message) => {
                     self.send_further_files(place, message, rest).await;

@@ -1,4 +1,4 @@
-//! The thread that a roleplay runs in.
+//! The thread that a roleplay or a panel runs in.
 
 use serde::Deserialize;
 use serde_json::json;

@@ -16,6 +16,7 @@ mod prompt;
 mod purpose;
 mod rules;
 mod sheets;
+mod team;
 mod time;
 mod toml_source;
 mod tool;
@@ -39,6 +40,7 @@ pub use self::prompt::{Message, Picture, Prompt, Role, Usage, clip_to_tokens, es
 pub use self::purpose::Purpose;
 pub use self::rules::{Cast, Privacy, Scene, ServerRules};
 pub use self::sheets::{SheetChange, SheetEdit, Sheets};
+pub use self::team::TeamKind;
 pub use self::time::Timestamp;
 pub use self::toml_source::TomlSource;
 pub use self::tool::{ToolCall, ToolCalls, ToolResult, ToolRound, ToolSpec};

@@ -68,6 +68,14 @@ impl Prompt {
         }
     }
 
+    /// In all of its text.
+    pub fn replace(&mut self, old: &str, new: &str) {
+        for text in [&mut self.system, &mut self.cue].into_iter().chain(self.messages.iter_mut().map(|it| &mut it.text))
+        {
+            *text = text.replace(old, new);
+        }
+    }
+
     /// The messages before the cue, which the next request is likely to repeat.
     pub fn history(&self) -> &[Message] {
         &self.messages

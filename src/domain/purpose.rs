@@ -7,6 +7,8 @@ pub enum Purpose {
     Persona(PersonaId),
     /// Any role or helper of a roleplay that no persona plays.
     Roleplay,
+    /// The same for a panel.
+    Panel,
     Summary,
     PersonaDraft,
     /// Search by meaning.
@@ -15,7 +17,11 @@ pub enum Purpose {
 
 impl Purpose {
     pub fn of_speaker(speaker: PersonaId) -> Self {
-        if speaker.is_part() { Self::Roleplay } else { Self::Persona(speaker) }
+        match () {
+            () if speaker.as_str().starts_with(Self::Panel.as_str()) => Self::Panel,
+            () if speaker.is_part() => Self::Roleplay,
+            () => Self::Persona(speaker),
+        }
     }
 
     /// As it is stored, so none of these may change.
@@ -23,6 +29,7 @@ impl Purpose {
         match self {
             Self::Persona(id) => id.as_str(),
             Self::Roleplay => "part:roleplay",
+            Self::Panel => "part:panel",
             Self::Summary => "part:summary",
             Self::PersonaDraft => "part:draft",
             Self::Embedding => "part:embedding",

@@ -40,7 +40,9 @@ pub enum Cause {
     Rotation,
     /// Fixed words, with no model call: a greeting, or `Host`.
     Script(String),
-    Roleplay,
+    /// A step of a roleplay or a panel.
+    #[serde(rename = "roleplay")]
+    Team,
 }
 
 /// A `Reroll` of the line that a request got before.

@@ -112,6 +112,11 @@ impl Character {
         context_tokens * CARD / 100
     }
 
+    /// The `context_tokens` at which a card gets so many tokens.
+    pub fn context_for_card(tokens: usize) -> usize {
+        tokens * 100 / CARD
+    }
+
     /// The prompt and the example dialogue, within their share of a model's `context_tokens`.
     pub fn card(&self, context_tokens: usize) -> (String, Fit) {
         let budget = Self::card_budget(context_tokens);

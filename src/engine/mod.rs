@@ -14,12 +14,12 @@ pub mod markdown;
 pub mod mentions;
 pub mod prompt;
 pub mod render;
-pub mod roleplay;
 pub mod rounds;
 pub mod search;
 pub mod small_print;
 pub mod split;
 pub mod summary;
+pub mod team;
 #[cfg(test)]
 mod testing;
 mod today;

@@ -75,7 +75,7 @@ pub struct Given {
 }
 
 impl Given {
-    fn note(&mut self, entry: &LoreEntry, in_world_book: Option<PassageId>) {
+    pub fn note(&mut self, entry: &LoreEntry, in_world_book: Option<PassageId>) {
         match in_world_book {
             Some(id) => self.sources.unnumbered.push(id),
             None => self.lore.push(entry.label().to_owned()),
@@ -232,7 +232,7 @@ impl Context<'_> {
         let mut sections = vec![say!(language, prompt::identity, name = persona.name), card];
 
         let own = self.speaker.lore().constant(room.constant_lore);
-        for (entry, id) in self.with_world_books(own, room.constant_lore, Lore::constant) {
+        for (entry, id) in self.knowledge.with_world_books(own, room.constant_lore, Lore::constant) {
             given.note(entry, id);
             sections.push(self.speaker.fixed(&entry.content));
         }
@@ -288,7 +288,9 @@ impl Context<'_> {
         let recent: Vec<_> = recent.map(|line| line.text.as_str()).collect();
         let (mut facts, mut given, tokens) = (Vec::new(), Given::default(), room.triggered_lore.min(spare));
         let own = self.speaker.triggered_lore(&recent, tokens);
-        for (entry, id) in self.with_world_books(own, tokens, |lore, tokens| lore.triggered(&recent, tokens).entries) {
+        for (entry, id) in
+            self.knowledge.with_world_books(own, tokens, |lore, tokens| lore.triggered(&recent, tokens).entries)
+        {
             let fact = self.speaker.expand(&entry.content, &user, "");
             // Macros can make an entry longer than it was reckoned to be.
             let Some(left) = spare.checked_sub(estimate_tokens(&fact) + 1) else { continue };

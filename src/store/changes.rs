@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use super::hubs::HubRecord;
 use super::lines::Selection;
 use super::{Result, Store, erasures, hubs, lines, recall, servers, turns};
-use crate::domain::{Line, MessageId, Place, Scene, Summary, Turn, UserId};
+use crate::domain::{Line, MessageId, Place, Scene, Summary, TeamKind, Turn, UserId};
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -34,8 +34,8 @@ pub enum Change {
     Turn(Turn),
     /// How far a running turn has got. It changes nothing once the turn has ended.
     Progress(Turn),
-    /// The state as JSON, or `None` to remove it.
-    Roleplay(Option<String>),
+    /// The state of a roleplay or a panel as JSON, or `None` to remove it.
+    Team(Option<(TeamKind, String)>),
     /// Removes the hub with all that was said in it. Its scene stays.
     ForgetHub,
 }
@@ -131,7 +131,7 @@ impl Change {
             Self::Summary(summary) => hubs::save_summary(db, place.hub, summary).await,
             Self::Turn(turn) => turns::save(db, place.hub, turn).await,
             Self::Progress(turn) => turns::note_progress(db, place.hub, turn).await,
-            Self::Roleplay(state) => hubs::save_roleplay(db, place.hub, state.as_deref()).await,
+            Self::Team(team) => hubs::save_team(db, place.hub, team.as_ref()).await,
             Self::ForgetHub => hubs::forget(db, place).await,
         }
     }
@@ -151,7 +151,7 @@ mod tests {
     async fn a_failing_list_leaves_no_trace_and_fails_no_other(store: Store) {
         store.pool.execute("DROP TABLE roleplays").await.unwrap();
         let line = Change::Line(Line::new(MessageId(1), Speaker::Person, "Alice", "hello"));
-        let lists = [vec![line.clone()], vec![line.clone(), Change::Roleplay(None)], vec![line]];
+        let lists = [vec![line.clone()], vec![line.clone(), Change::Team(None)], vec![line]];
         let place = |hub| Place { server: ServerId(1), hub: HubId(hub) };
 
         let outcomes = join_all((1..).zip(&lists).map(|(hub, changes)| store.apply(place(hub), changes))).await;

@@ -1,10 +1,10 @@
-//! A hub's own record, its summary and its roleplay.
+//! A hub's own record, its summary and its team.
 
 use serde::de::Error;
 use sqlx::{AnyConnection, AssertSqlSafe, query, query_as};
 
 use super::{Result, Store, without_nul};
-use crate::domain::{HubId, MessageId, Place, ServerId, Summary, Timestamp};
+use crate::domain::{HubId, MessageId, Place, ServerId, Summary, TeamKind, Timestamp};
 
 /// Every table that is keyed by `hub` alone.
 pub(super) const HUB_TABLES: [&str; 8] =
@@ -61,16 +61,18 @@ impl Store {
         Ok(row.map(|(text, before)| Summary { text, before: before.into() }).unwrap_or_default())
     }
 
-    pub async fn roleplay(&self, hub: HubId) -> Result<Option<String>> {
+    /// The state of the hub's roleplay or panel, as JSON.
+    pub async fn team(&self, hub: HubId) -> Result<Option<String>> {
         let row = query_as("SELECT kind, version, state FROM roleplays WHERE hub = $1").bind(i64::from(hub));
-        let row: Option<(String, i64, String)> = row.fetch_optional(&self.pool).await?;
-        match row {
-            None => Ok(None),
-            Some((kind, 1, state)) if kind == "roleplay" => Ok(Some(state)),
-            Some((kind, version, _)) => {
-                Err(serde_json::Error::custom(format!("version {version} of a {kind} is unknown")).into())
-            }
+        let Some((kind, version, state)): Option<(String, i64, String)> = row.fetch_optional(&self.pool).await? else {
+            return Ok(None);
+        };
+        // A roleplay's version 2 only adds to version 1, so that one is read as it is.
+        let is_known = |known: TeamKind| known.stored().0 == kind && (1..=known.stored().1).contains(&version);
+        if [TeamKind::Roleplay, TeamKind::Panel].into_iter().any(is_known) {
+            return Ok(Some(state));
         }
+        Err(serde_json::Error::custom(format!("version {version} of a {kind} is unknown")).into())
     }
 }
 
@@ -107,13 +109,16 @@ pub(super) async fn save_summary(db: &mut AnyConnection, hub: HubId, summary: &S
     Ok(())
 }
 
-pub(super) async fn save_roleplay(db: &mut AnyConnection, hub: HubId, state: Option<&str>) -> Result<()> {
-    let statement = match state {
-        Some(state) => {
-            query("INSERT INTO roleplays (hub, state) VALUES ($1, $2) ON CONFLICT (hub) DO UPDATE SET state = $2")
-                .bind(i64::from(hub))
-                .bind(state)
-        }
+pub(super) async fn save_team(db: &mut AnyConnection, hub: HubId, team: Option<&(TeamKind, String)>) -> Result<()> {
+    let statement = match team {
+        Some((kind, state)) => query(
+            "INSERT INTO roleplays (hub, state, kind, version) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (hub) DO UPDATE SET state = $2, kind = $3, version = $4",
+        )
+        .bind(i64::from(hub))
+        .bind(state.as_str())
+        .bind(kind.stored().0)
+        .bind(kind.stored().1),
         None => query("DELETE FROM roleplays WHERE hub = $1").bind(i64::from(hub)),
     };
     statement.execute(db).await?;

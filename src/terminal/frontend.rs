@@ -1,8 +1,8 @@
 //! The screen as a frontend. It has no history to read back, nobody to notify, and files go to a folder.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +10,14 @@ use anyhow::Context;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::Screen;
+use super::{Folder, Screen};
+use crate::app::event::{Attachment, AttachmentKind};
 use crate::app::frontend::{
-    ChannelInfo, Enrolment, File, Frontend, FrontendError, FrontendSettings, HistoryPage, Markup, Notice, Post, Voice,
+    ChannelInfo, Enrolment, Frontend, FrontendError, FrontendSettings, HistoryPage, Markup, Notice, Post, Voice,
 };
+use crate::documents::MAX_BYTES;
 use crate::domain::{Language, MessageId, Place, Posted, ServerId, Timestamp, say};
-use crate::engine::roleplay::with_plain_labels;
-
-const MOST_NAMESAKES: u32 = 1000;
+use crate::engine::team::roleplay::with_plain_labels;
 
 pub struct Terminal {
     pub(super) screen: Arc<Screen>,
@@ -25,24 +25,30 @@ pub struct Terminal {
     folder: Mutex<Folder>,
     last_id: Mutex<MessageId>,
     unsaved: Mutex<Option<anyhow::Error>>,
-}
-
-/// Where files go.
-pub enum Folder {
-    Nowhere,
-    At(PathBuf),
-    /// A new one among the system's temporary files, made when the first file comes.
-    Temporary,
+    /// The one file that the person gave.
+    attached: Mutex<Option<Vec<u8>>>,
 }
 
 impl Terminal {
-    /// Makes `folder` now, so that a wrong one is known before any tokens are spent.
     pub fn new(screen: Arc<Screen>, language: Language, folder: Folder) -> anyhow::Result<Self> {
-        if let Folder::At(folder) = &folder {
-            let writable = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-            writable.with_context(|| format!("Cannot write to {}. Give --out another folder", folder.display()))?;
-        }
-        Ok(Self { screen, language, folder: Mutex::new(folder), last_id: Mutex::default(), unsaved: Mutex::default() })
+        folder.prepare()?;
+        let (last_id, unsaved, attached) = Default::default();
+        Ok(Self { screen, language, folder: Mutex::new(folder), last_id, unsaved, attached })
+    }
+
+    /// Lets the app read this file as it would an attachment.
+    pub fn attach(&self, path: &Path) -> anyhow::Result<Attachment> {
+        let mut bytes = Vec::new();
+        // One byte over the limit is enough for the app to refuse it by name.
+        let reading = fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let length = reading.with_context(|| format!("Cannot read {}. Give --file another file", path.display()))?;
+        *self.attached.lock() = Some(bytes);
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Attachment { url: name.clone(), name, bytes: length as u64, kind: AttachmentKind::Text, charset: None })
+    }
+
+    pub fn note(&self, text: impl Fn(Language) -> String) {
+        self.screen.note(&text(self.language));
     }
 
     pub(super) fn next_id(&self) -> MessageId {
@@ -51,36 +57,10 @@ impl Terminal {
         *last
     }
 
-    /// `None` if files are not kept.
-    fn save(&self, file: &File) -> anyhow::Result<Option<PathBuf>> {
-        let mut folder = self.folder.lock();
-        if matches!(*folder, Folder::Temporary) {
-            let made = tempfile::Builder::new().prefix("teahouse-").tempdir();
-            *folder = Folder::At(made.context("Could not make a temporary folder. Give --out a folder")?.keep());
-        }
-        let Folder::At(folder) = &*folder else { return Ok(None) };
-        save(folder, file).map(Some).with_context(|| format!("Could not save {} in {}", file.name, folder.display()))
-    }
-
     /// Fails if a file could not be saved.
     pub(super) fn check_files(&self) -> anyhow::Result<()> {
         self.unsaved.lock().take().map_or(Ok(()), Err)
     }
-}
-
-/// Never over another file: the model chose the name, and the folder may be the user's project.
-fn save(folder: &Path, file: &File) -> io::Result<PathBuf> {
-    let (stem, extension) =
-        file.name.rsplit_once('.').map_or((&*file.name, String::new()), |(stem, ending)| (stem, format!(".{ending}")));
-    for name in std::iter::once(file.name.clone()).chain((2..MOST_NAMESAKES).map(|n| format!("{stem}-{n}{extension}")))
-    {
-        let path = folder.join(name);
-        match fs::File::create_new(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            created => return created?.write_all(&file.bytes).map(|()| path),
-        }
-    }
-    Err(ErrorKind::AlreadyExists.into())
 }
 
 #[async_trait]
@@ -91,7 +71,7 @@ impl Frontend for Terminal {
             draft_interval: Duration::from_millis(30),
             private: true,
             draws_markdown: false,
-            can_ask_approval: Screen::is_interactive(),
+            is_attended: Screen::is_interactive(),
         }
     }
 
@@ -125,8 +105,8 @@ impl Frontend for Terminal {
 
     async fn notify(&self, _: Place, notice: &Notice) -> Result<MessageId, FrontendError> {
         self.screen.note(&notice.text);
-        for file in &notice.files {
-            match self.save(file) {
+        for file in notice.files.iter().chain(&notice.sources) {
+            match self.folder.lock().save(file) {
                 Ok(None) => {}
                 Ok(Some(path)) => self.screen.note(&say!(notice.language, help::saved, file = path.display())),
                 Err(error) => *self.unsaved.lock() = Some(error),
@@ -151,7 +131,7 @@ impl Frontend for Terminal {
     }
 
     async fn download(&self, _: &str, _: usize) -> Result<Vec<u8>, FrontendError> {
-        Err(FrontendError::Forbidden)
+        self.attached.lock().clone().ok_or(FrontendError::Forbidden)
     }
 
     fn format_markup(&self, _: Place, _: Markup<'_>) -> Option<String> {

@@ -1,20 +1,22 @@
-//! The terminal front end: the same hubs and roleplays, for one person at a keyboard or for a pipe.
+//! The terminal front end: the same hubs and teams, for one person at a keyboard or for a pipe.
 
 mod chat;
+mod files;
 mod frontend;
 mod keyboard;
-mod roleplay;
 mod screen;
 mod table;
+mod team;
 
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
 pub use self::chat::chat;
-pub use self::frontend::{Folder, Terminal};
-pub use self::roleplay::roleplay;
+pub use self::files::Folder;
+pub use self::frontend::Terminal;
 pub use self::screen::{Screen, plain};
+pub use self::team::run_team;
 use crate::app::commands::{DecideCall, EraseHub, Stop, WaitForQuiet};
 use crate::app::event::{Author, Event, IncomingMessage, Piece};
 use crate::app::{App, Caller, Decision, Error, Result};
@@ -34,11 +36,19 @@ pub struct Room {
 impl Room {
     /// A room with a name is the same one next time. One without is forgotten on leaving.
     pub async fn enter(app: Arc<App>, terminal: Arc<Terminal>, name: Option<&str>) -> Result<Self> {
-        let hash = |name| Sha256::digest(name).iter().take(8).fold(0, |id, &byte| id << 8 | u64::from(byte));
-        let place = Place { server: ServerId::TERMINAL, hub: HubId(name.map_or_else(|| fastrand::u64(..), hash) >> 1) };
+        let hub = name.map_or_else(|| HubId(fastrand::u64(..) >> 1), Self::hub_named);
+        let place = Place { server: ServerId::TERMINAL, hub };
         app.expire_unwoken(ServerId::TERMINAL).await?;
         app.library().index_hub(place);
         Ok(Self { app, terminal, place, is_remembered: name.is_some() })
+    }
+
+    pub fn hub_named(name: &str) -> HubId {
+        HubId(Sha256::digest(name).iter().take(8).fold(0, |id, &byte| id << 8 | u64::from(byte)) >> 1)
+    }
+
+    pub fn terminal(&self) -> &Terminal {
+        &self.terminal
     }
 
     pub async fn leave(self) -> Result<()> {

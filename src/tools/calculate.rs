@@ -18,6 +18,7 @@ use crate::domain::limits::clip;
 use crate::domain::{Language, say};
 
 const EXPRESSION_CHARS: usize = 1000;
+const MOST_EXPRESSIONS: usize = 30;
 const MOST_NESTING: usize = 40;
 const RESULT_CHARS: usize = 1000;
 /// It bounds memory too, since a number grows only as fast as its digits are worked out.
@@ -44,12 +45,30 @@ enum Fault {
     Refused(String),
 }
 
-/// The value, or what is wrong and the fix. An inexact value starts with `≈`.
-pub async fn calculate(expression: &str, language: Language) -> Result<String, String> {
-    let (expression, deadline) = (expression.to_owned(), Instant::now() + TIME_LIMIT);
-    let working = tokio::task::spawn_blocking(move || evaluate(&expression, deadline));
+/// The value, or what is wrong and the fix. An inexact value starts with `≈`. Several expressions, with semicolons
+/// between them, give a line each.
+pub async fn calculate(expressions: &str, language: Language) -> Result<String, String> {
+    let expressions = expressions.split([';', '；']).map(str::trim).filter(|expression| !expression.is_empty());
+    let expressions: Vec<_> = expressions.map(String::from).collect();
+    if expressions.len() > MOST_EXPRESSIONS {
+        return Err(say!(language, calculate::too_many, limit = MOST_EXPRESSIONS));
+    }
+    let deadline = Instant::now() + TIME_LIMIT;
+    let working = tokio::task::spawn_blocking(move || {
+        let value = |expression: &str| evaluate(expression, deadline).map_err(|fault| fault.explain(language));
+        if expressions.len() < 2 {
+            return value(&expressions.concat());
+        }
+        let values: Vec<_> = expressions.iter().map(|expression| value(expression)).collect();
+        let lines = expressions.iter().zip(&values).map(|(expression, value)| match value {
+            Ok(value) => format!("{expression} = {value}"),
+            Err(fault) => format!("{expression}: {fault}"),
+        });
+        let text = lines.collect::<Vec<_>>().join("\n");
+        if values.iter().any(Result::is_ok) { Ok(text) } else { Err(text) }
+    });
     match tokio::time::timeout(2 * TIME_LIMIT, working).await {
-        Ok(Ok(outcome)) => outcome.map_err(|fault| fault.explain(language)),
+        Ok(Ok(outcome)) => outcome,
         Ok(Err(_)) => Err(say!(language, calculate::failed)),
         Err(_) => Err(Fault::TooSlow.explain(language)),
     }

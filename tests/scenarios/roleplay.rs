@@ -1,15 +1,19 @@
-//! Roleplays. Every reply is queued, so a scenario also fails on a call too many or too few.
+//! Roleplays and panels. Most scenarios queue every reply, and so also fail on a call too many or too few.
 
 mod buttons;
+mod checking;
 mod cost;
 mod endings;
 mod erasing;
 mod examples;
+mod facts;
+mod panel;
 mod places;
 mod real_model;
 mod steering;
 mod terminal;
 mod upgrade;
+mod workspace;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -18,7 +22,11 @@ use crate::support::discord::BOT;
 use crate::support::model::Request;
 use crate::support::{Gate, Message, Person, Reply, Room, Scenario, patiently};
 
-const ROSE_NIGHT: &str = "/roleplay task:Plan a rose night assistant:Marketer user:Owner specify:false";
+const ROSE_NIGHT: &str =
+    "/roleplay task:Plan a rose night assistant:Marketer user:Owner specify:false ask:false critic:false";
+/// Leaves out the steps that a scenario is not about.
+const PLAIN: &str = "ask:false critic:false";
+const PLAIN_FLAGS: [&str; 2] = ["--ask=false", "--critic=false"];
 const DONE: &str = "<CAMEL_TASK_DONE>";
 const RESULT: &str = "# Rose night\nJazz from seven, and a rose for every guest.";
 
@@ -126,13 +134,13 @@ const FLOWER_SHOP: [&str; 5] = [
 const TRADING_BOT: [&str; 5] = [
     "Build a bot that trades one stock on its moving average.",
     "Instruction: Write the price feed.\nInput: Daily closing prices",
-    "Solution:\nfeed.py\n```python\ndef prices():\n    return [1, 2]\n```\nNext request.",
+    "Solution:\nfeed.py\n```python\ndef prices():\n    return [1, 2]\n```\nbot.py\n```python\nfrom feed import prices\n```\nNext request.",
     DONE,
-    "# Trading bot\nbot.py\n```python\nfrom feed import prices\n```",
+    "It trades on two prices.",
 ];
 
 /// What is spoken in a rose night of one round.
 fn one_round() -> [String; 3] {
     let [instruction, solution] = ["Owner: **Instruction:** Plan hour 1.", "Marketer: **Solution:** Jazz set 1."];
-    [instruction.into(), solution.into(), format!("Result Writer: {RESULT}")]
+    [instruction.into(), solution.into(), format!("Result Writer: {RESULT}\n\nJazz set 1.")]
 }

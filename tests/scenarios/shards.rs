@@ -149,7 +149,10 @@ async fn a_standby_finishes_the_roleplay_of_a_process_that_was_killed() {
     s.model.queue("Solution: Serve jasmine, brewed at eighty degrees.\nNext request.");
     s.model.queue("Instruction: Now pick some music for the evening.\nInput: None");
     s.model.queue(Reply::text("Solution: Hire a band of bagpipers, and seat them by the door. ").hold(&never));
-    s.alice.runs("/roleplay task:Plan a tasting assistant:Boyu user:Lingfeng specify:false").acknowledged().await;
+    s.alice
+        .runs("/roleplay task:Plan a tasting assistant:Boyu user:Lingfeng specify:false ask:false critic:false")
+        .acknowledged()
+        .await;
     let thread = s.room.new_thread().await;
     let begun = thread.until("half a solution", |message| message.text.contains("bagpipers")).await;
 
@@ -161,7 +164,7 @@ async fn a_standby_finishes_the_roleplay_of_a_process_that_was_killed() {
     s.discord.settle(crate::support::QUIET).await;
     thread.skip();
     let messages = thread.messages();
-    for words in ["Choose the tea", "Serve jasmine", "pick some music", "guqin", "leaves and strings"] {
+    for words in ["Choose the tea", "** Serve jasmine", "pick some music", "** A guqin", "leaves and strings"] {
         assert_eq!(messages.iter().filter(|it| it.text.contains(words)).count(), 1, "{words}");
     }
     assert!(thread.current(&begun).text.contains("guqin") && !thread.current(&begun).text.contains("bagpipers"));

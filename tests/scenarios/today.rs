@@ -18,7 +18,18 @@ async fn chat_and_roleplay_have_the_date_in_the_cue_and_not_in_the_fixed_text() 
 
     s.model.queue(Reply::text("Instruction: ").stall());
     let run = s.spawn(
-        &["roleplay", "--task", "Plan a rose night", "--assistant", "Cook", "--user", "Owner", "--specify", "false"],
+        &[
+            "roleplay",
+            "--task",
+            "Plan a rose night",
+            "--assistant",
+            "Cook",
+            "--user",
+            "Owner",
+            "--specify",
+            "false",
+            "--ask=false",
+        ],
         &[],
     );
     let roleplay = s.prompt().await;

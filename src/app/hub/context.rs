@@ -42,8 +42,9 @@ pub trait Environment {
     fn tools(&self, wanted: &[String], language: Language) -> Vec<Tool>;
     /// Whether some of them belong to an MCP server that has yet to list its tools.
     fn tools_are_starting(&self, wanted: &[String]) -> bool;
-    /// False where nobody is there to allow a call, as with piped input.
-    fn can_ask_approval(&self) -> bool;
+    /// False where nobody is there to allow a call or to answer a question, as with piped input.
+    fn is_attended(&self) -> bool;
+    fn can_run_code(&self) -> bool;
     fn roll(&self, dice: &str) -> Result<Roll, DiceError>;
 
     /// False where there is surely no document to look in.

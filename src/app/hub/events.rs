@@ -10,7 +10,7 @@ use super::parts::Parts;
 use crate::app::event::{Author, IncomingMessage};
 use crate::domain::limits::ANSWERED_WITHIN;
 use crate::domain::{Line, MessageId, Outcome, Posted, TurnRequest, say};
-use crate::engine::roleplay::REMARK_CHARS;
+use crate::engine::team::REMARK_CHARS;
 
 /// The next thing to fetch before the event can be handled, if there is any.
 pub fn needs(parts: &Parts, cx: &Context<'_>, event: &HubEvent) -> Option<Job> {

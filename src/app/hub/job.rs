@@ -12,6 +12,7 @@ use crate::domain::{
 use crate::engine::character::Character;
 use crate::engine::mentions::Names;
 use crate::engine::prompt::Knowledge;
+use crate::engine::team::{Program, Talk, TestRun};
 use crate::tools::{Output, SlowAction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +49,10 @@ pub enum Job {
     },
     /// Find the messages that an interrupted turn had posted.
     FindMessages(Box<Target>),
+    /// Fetch what the prompt of a team's step needs.
+    Gather(Box<Gathering>),
+    /// Run the tests of a team's program.
+    Test(Box<Program>, Language),
     Generate(Box<Generation>),
     RunTool(Box<ToolRun>),
     Deliver(Box<Delivery>),
@@ -74,6 +79,8 @@ pub enum JobResult {
     /// The pictures that could be read, by URL.
     Prepared(Vec<(String, Picture)>),
     Found(Box<Turn>),
+    Gathered(Box<Gathered>),
+    Tested(TestRun),
     Generated(Box<Generated>),
     /// Its files have been posted.
     ToolRan(Box<Output>),
@@ -92,6 +99,20 @@ pub struct TurnsOfLine {
     pub asked_for: Vec<Turn>,
     /// What their prompts held of the library, as far as it is still there.
     pub sources: Vec<Source>,
+}
+
+pub struct Gathering {
+    /// If a persona speaks: its lore is indexed, and its MCP servers are waited for.
+    pub character: Option<Arc<Character>>,
+    /// The most important first.
+    pub look_ups: Vec<LookUp>,
+    pub talk: Option<Talk>,
+}
+
+#[derive(Default)]
+pub struct Gathered {
+    pub knowledge: Knowledge,
+    pub talk: Vec<Line>,
 }
 
 /// Downloads a message's files, and reads as much of them as a prompt can hold.

@@ -191,7 +191,7 @@ impl Hub {
         } else if chat.awaits(job) {
             chat.job_ended(result);
         } else if team.awaits(job) {
-            outcome = team.job_ended(cx, room, result);
+            outcome = team.job_ended(cx, room, job, result);
         } else if approvals.awaits(job) {
             approvals.job_ended(cx, &result);
         } else if room.notices.awaits(job) {
@@ -303,7 +303,7 @@ impl Hub {
             self.parts.chat.prompt(cx, &mut self.parts.room, &mut self.parts.turns, &participants);
         }
         self.parts.team.take_step(cx, &mut self.parts.room, &mut self.parts.turns);
-        deadline
+        deadline.or(self.parts.team.deadline().filter(|&until| cx.now < until))
     }
 
     /// The work that can wait until nothing else needs doing.

@@ -10,7 +10,7 @@ use crate::app::persona_set::{PersonaSet, names_of};
 use crate::domain::{Cast, Name, Persona, PersonaId, Scene};
 use crate::engine::character::Character;
 use crate::engine::mentions::{Addressee, Names};
-use crate::engine::roleplay::Role;
+use crate::engine::team::Role;
 
 pub struct Participants {
     /// In speaking order.
@@ -20,10 +20,12 @@ pub struct Participants {
     /// These include the server's personas that are not in the cast.
     pub names: Arc<Names>,
     pub personas: Arc<PersonaSet>,
+    /// The names of roles that had to be altered to suit Discord, each with what it stands for.
+    pub altered_names: Vec<(Name, String)>,
 }
 
 impl Participants {
-    /// `roles` are those of the roleplay for which this thread was made, if it was made for one.
+    /// `roles` are those of the team for which this thread was made, if it was made for one.
     pub fn new(cx: &Context<'_>, scene: &Scene, roles: Vec<Role>) -> Self {
         let personas = cx.env.personas();
         let ids: BTreeSet<_> = roles.iter().map(|role| role.actor.id.clone()).collect();
@@ -31,6 +33,8 @@ impl Participants {
         let inherited = || cx.env.scene(cx.channel.parent?).cast.clone();
         let chosen = scene.cast.clone().or(of_roles).or_else(inherited).unwrap_or(Cast::EVERYBODY);
 
+        let altered = roles.iter().filter(|role| role.actor.id.is_part() && role.called != role.actor.name.as_str());
+        let altered_names = altered.map(|role| (role.actor.name.clone(), role.called.clone())).collect();
         // A role that no persona plays gets a character of its own, so that people can go on talking to it.
         let guests = roles.into_iter().filter(|role| role.actor.id.is_part());
         let guests: Vec<_> = guests
@@ -43,7 +47,7 @@ impl Participants {
         } else {
             Arc::new(names_of(&[guests, personas.characters.clone()].concat()))
         };
-        Self { cast, chosen, names, personas }
+        Self { cast, chosen, names, personas, altered_names }
     }
 
     pub fn member(&self, id: &PersonaId) -> Option<&Arc<Character>> {
@@ -55,6 +59,11 @@ impl Participants {
         self.member(id)
             .map(|character| Voice::from(&**character))
             .or_else(|| Some(host()).filter(|host| host.id == *id))
+    }
+
+    /// What a role's name was before it was altered to suit Discord, if it was.
+    pub fn unaltered(&self, name: &Name) -> Option<String> {
+        self.altered_names.iter().find(|(altered, _)| altered == name).map(|(_, called)| called.clone())
     }
 
     /// The member of the cast who spoke last.

@@ -11,7 +11,7 @@ use super::journal::Journal;
 use super::notices::{Notices, WaitingNotice};
 use super::recent::Recent;
 use super::summary::RunningSummary;
-use crate::domain::{Language, Line, MessageId, Scene, Sheets, Timestamp};
+use crate::domain::{Language, Line, MessageId, Scene, Sheets, Timestamp, say};
 use crate::store::{Change, HubRecord, Selection};
 
 #[derive(Default)]
@@ -104,6 +104,15 @@ impl Room {
         self.erase(Selection::line(old));
         if let Some(line) = new {
             self.add_line(line);
+        }
+    }
+
+    /// Tells the room, once, that what it says is remembered.
+    pub fn introduce(&mut self, cx: &Context<'_>) {
+        if !cx.is_private && !std::mem::replace(&mut self.introduced, true) {
+            let (first_line, text) =
+                (self.history.lines().first().map(|line| line.id), say!(self.language, privacy::introduction));
+            self.notices.push(cx, WaitingNotice::new(cx, first_line, text).in_small_print());
         }
     }
 

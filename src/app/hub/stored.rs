@@ -80,7 +80,7 @@ pub fn load(cx: &Context<'_>, stored: Stored, is_verified: bool) -> Parts {
     let mut parts = Parts { room, turns: Turns::default(), intake, chat, team, approvals };
 
     for mut unfinished in turns {
-        let is_of_team = unfinished.turn.request.cause == Cause::Roleplay;
+        let is_of_team = unfinished.turn.request.cause == Cause::Team;
         if is_of_team {
             parts.team.name_speaker(&mut unfinished);
         }

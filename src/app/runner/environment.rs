@@ -82,8 +82,12 @@ impl Environment for Services {
         self.app.toolbox.mcp().is_starting(self.place.server, wanted)
     }
 
-    fn can_ask_approval(&self) -> bool {
-        self.app.frontend.settings().can_ask_approval
+    fn is_attended(&self) -> bool {
+        self.app.frontend.settings().is_attended
+    }
+
+    fn can_run_code(&self) -> bool {
+        self.app.toolbox.sandbox(self.place.server).is_some()
     }
 
     fn roll(&self, dice: &str) -> Result<Roll, DiceError> {

@@ -21,7 +21,7 @@ pub async fn stored_hub(Services { app, place, .. }: &Services) -> Result<Stored
     if stored.state.window_start != MessageId::default() {
         stored.summary = store.summary(place.hub).await?;
     }
-    stored.team = store.roleplay(place.hub).await?.map(|json| serde_json::from_str(&json)).transpose()?;
+    stored.team = store.team(place.hub).await?.map(|json| serde_json::from_str(&json)).transpose()?;
     if record.mark.busy {
         stored.owed_erasures = store.owed_erasures(place.hub).await?;
         for turn in store.unfinished_turns(place.hub).await? {

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::delivery::{Messages, deliver};
 use super::environment::Services;
 use super::generation::{Control, generate};
-use super::{attachments, fetch, summarising, tool};
+use super::{attachments, fetch, summarising, team, tool};
 use crate::app::frontend::{FrontendError, Notice};
 use crate::app::hub::Signal;
 use crate::app::hub::job::{Content, Delivery, Generation, Job, JobId, JobResult, Placement, Target};
@@ -172,6 +172,10 @@ fn run(services: &Services, job: Job) -> BoxFuture<'_, Result<JobResult>> {
         Job::CatchUp { after, lines, limit } => fetch::catch_up(services, after, lines, limit).boxed(),
         Job::ReadFiles(reading) => attachments::read(services, *reading).map(Ok).boxed(),
         Job::Prepare { character, pictures } => fetch::prepare(services, character, pictures).boxed(),
+        Job::Gather(gathering) => team::gather(services, *gathering).boxed(),
+        Job::Test(program, language) => {
+            async move { Ok(JobResult::Tested(team::test(services, &program, language).await)) }.boxed()
+        }
         Job::FindMessages(target) => async move {
             let mut messages = Messages::new(services, *target);
             messages.search(services).await?;

@@ -18,6 +18,7 @@ mod jobs;
 mod summarising;
 mod supervisor;
 mod task;
+mod team;
 mod tool;
 
 pub use self::inbox::Inbox;

@@ -14,6 +14,7 @@ mod edit;
 mod help;
 mod library;
 mod options;
+mod panel;
 mod persona;
 mod privacy;
 mod registering;
@@ -24,6 +25,7 @@ mod scene;
 mod sheet;
 mod stop;
 mod teahouse;
+mod team;
 mod why;
 
 use std::pin::pin;
@@ -62,6 +64,7 @@ macro_rules! commands {
 
 commands! {
     "roleplay" => roleplay,
+    "panel" => panel,
     "cast" => cast,
     "help" => help,
     "stop" => stop,

@@ -1,17 +1,14 @@
-//! `/roleplay` and its buttons.
+//! `/roleplay` and the buttons of every team.
 
 use std::sync::Arc;
 
 use serenity::all::CommandOptionType::{Boolean, String as Text};
-use serenity::all::{CreateCommand, Permissions};
+use serenity::all::CreateCommand;
 
 use super::options::{about, command, completed, number, option};
-use super::{Answer, Interaction, persona_names};
-use crate::app::commands::{AdmitRoleplay, PressButton, RoleplayRequest, StartRoleplay};
-use crate::app::{App, Error, Result, button_with_id};
-use crate::discord::directory::Kind;
-use crate::discord::threads::Visibility;
-use crate::domain::say;
+use super::{Answer, Interaction, persona_names, team};
+use crate::app::commands::{Format, PressButton, RoleplayOptions};
+use crate::app::{App, Result, button_with_id};
 
 pub fn definition() -> CreateCommand {
     let options = [
@@ -20,12 +17,12 @@ pub fn definition() -> CreateCommand {
         completed("user", about!(roleplay_user)),
         option(Text, "code", about!(roleplay_code)),
         number("rounds", about!(roleplay_rounds), 1).max_int_value(20),
+        option(Boolean, "ask", about!(roleplay_ask)),
         option(Boolean, "specify", about!(roleplay_specify)),
         option(Boolean, "plan", about!(roleplay_plan)),
         option(Boolean, "critic", about!(roleplay_critic)),
-        option(Boolean, "private", about!(roleplay_private)),
     ];
-    command("roleplay", about!(roleplay), options)
+    command("roleplay", about!(roleplay), [&options[..], &team::options()].concat())
 }
 
 pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer> {
@@ -43,53 +40,15 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
             .await
             .map(|()| Answer::Nothing);
     }
-    start(app, interaction).await
-}
-
-async fn start(app: &Arc<App>, interaction: &Interaction) -> Result<Answer> {
-    let (discord, place, language) = (&interaction.discord, interaction.place, interaction.language);
-    let visibility = if interaction.flag("private") == Some(true) { Visibility::Private } else { Visibility::Public };
-    let needed = match discord.access(place).await?.kind {
-        Kind::Text | Kind::Announcements => visibility.needs() | Permissions::SEND_MESSAGES,
-        kind => kind.needed_to_speak(),
-    };
-    if !interaction.may(needed) {
-        return Err(Error::Refused(say!(language, play::may_not_start)));
-    }
-
-    let request = RoleplayRequest {
-        task: interaction.words("task").unwrap_or_default(),
+    let options = RoleplayOptions {
         assistant: interaction.words("assistant"),
         user: interaction.words("user"),
         code: interaction.owned("code"),
         rounds: interaction.integer("rounds"),
+        ask: interaction.flag("ask"),
         specify: interaction.flag("specify"),
         plan: interaction.flag("plan").unwrap_or_default(),
-        critic: interaction.flag("critic").unwrap_or_default(),
+        critic: interaction.flag("critic"),
     };
-    let caller = interaction.caller();
-    let team = app.run_command(place, AdmitRoleplay { caller, request }).await?;
-    let thread = discord.open_thread(place, &team.title(), visibility, interaction.caller().at).await?;
-    let Some(thread) = thread else {
-        // Running in place would show everybody what was meant to be private.
-        if visibility == Visibility::Private {
-            return Err(Error::Refused(say!(language, play::no_private_thread)));
-        }
-        let caller = interaction.caller();
-        app.run_command(place, StartRoleplay { caller, team, in_place: true }).await?;
-        return Ok(say!(language, play::started_here).into());
-    };
-    let started = async {
-        let (added, caller) = (discord.add_to_thread(thread, interaction.member.id).await, interaction.caller());
-        // A public thread can be reached by its link.
-        if visibility == Visibility::Private {
-            added?;
-        }
-        app.run_command(thread, StartRoleplay { caller, team, in_place: false }).await
-    };
-    if let Err(error) = started.await {
-        discord.put_thread_away(thread).await;
-        return Err(error);
-    }
-    Ok(say!(language, play::started_in, thread = format!("<#{}>", thread.hub)).into())
+    team::start(app, interaction, interaction.words("task").unwrap_or_default(), Format::Roleplay(options)).await
 }

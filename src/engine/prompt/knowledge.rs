@@ -54,24 +54,26 @@ impl WorldBook {
     }
 }
 
-impl Context<'_> {
+impl Knowledge {
     /// The entries that `choose` takes from the speaker's own lore and then from each world book, within `tokens`.
     /// Each of a world book's comes with its id.
-    pub(super) fn with_world_books<'l>(
+    pub fn with_world_books<'l>(
         &'l self,
         own: Vec<&'l LoreEntry>,
         tokens: usize,
         choose: impl Fn(&'l Lore, usize) -> Vec<&'l LoreEntry>,
     ) -> Vec<(&'l LoreEntry, Option<PassageId>)> {
         let mut entries: Vec<_> = own.into_iter().map(|entry| (entry, None)).collect();
-        for book in &self.knowledge.books {
+        for book in &self.books {
             let taken: usize = entries.iter().map(|(entry, _)| estimate_tokens(&entry.content)).sum();
             let chosen = choose(&book.lore, tokens.saturating_sub(taken));
             entries.extend(chosen.into_iter().filter_map(|entry| Some((entry, Some(book.id_of(entry)?)))));
         }
         entries
     }
+}
 
+impl Context<'_> {
     /// The tokens that a later turn's passages may take, beyond those of this one.
     pub(super) fn room_for_passages(&self, taken: usize) -> usize {
         if self.knowledge.has_documents { self.share(PASSAGES).saturating_sub(taken) } else { 0 }

@@ -169,7 +169,6 @@ pub fn scores(indexes: &[&WordIndex], wanted: &Wanted) -> Vec<Vec<f32>> {
 }
 
 /// Hashes are spread evenly, so each group takes an equal stretch of their range.
-#[expect(clippy::cast_possible_truncation, reason = "the result is less than `groups`")]
 fn group_of(term: u64, groups: usize) -> usize {
     (((term >> 32) * groups as u64) >> 32) as usize
 }

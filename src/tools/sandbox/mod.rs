@@ -77,6 +77,13 @@ impl Sandbox {
         self.run_in_turn(&self.runs, code).await
     }
 
+    /// Runs the tests of a Python program. `program` is JSON, in the shape that `test_runner.py` reads.
+    pub async fn test(&self, program: &str) -> Result<Run, SandboxError> {
+        // A string as JSON writes it is also a string to Python.
+        let call = format!("sys.exit(main({}))", serde_json::Value::from(program));
+        self.run_in_turn(&self.runs, &[include_str!("test_runner.py"), &call].join("\n")).await
+    }
+
     async fn run_in_turn(&self, places: &Semaphore, code: &str) -> Result<Run, SandboxError> {
         let Ok(Ok(_place)) = tokio::time::timeout(limits::WAITING, places.acquire()).await else {
             return Err(SandboxError::Busy);

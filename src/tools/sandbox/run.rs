@@ -67,6 +67,11 @@ impl Run {
         lines.join("\n")
     }
 
+    /// What it printed, with a mark on every line.
+    pub fn output(&self, language: Language) -> String {
+        self.output.report(language)
+    }
+
     /// For the small print. It holds nothing that the script wrote.
     pub fn summary(&self, language: Language) -> String {
         let ending = self.ending.describe(language);

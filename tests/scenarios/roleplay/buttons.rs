@@ -8,7 +8,7 @@ async fn pause_keeps_the_answer_in_flight_and_resume_works_after_a_restart() {
     let mut s = Scenario::start().await;
     let (thread, gate) = s.rose_night_midway().await;
     s.discord.expire_interactions();
-    let status = thread.status("Round 1 of 8").await;
+    let status = thread.status("Round 1 of at most 8").await;
     assert_eq!(status.button_labels(), ["Pause", "Wrap up", "Stop"]);
     s.alice.presses("Pause", &status);
     assert_eq!(thread.status("Paused").await.button_labels(), ["Resume", "Wrap up", "Stop"]);

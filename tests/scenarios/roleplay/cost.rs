@@ -10,12 +10,16 @@ fn prose(round: u32, tokens: usize) -> String {
 #[tokio::test]
 async fn the_status_counts_every_call_and_the_context_bounds_each() {
     let s = Scenario::prepare().await;
-    for rounds in [2, 4, 8, 20] {
+    for rounds in [1, 2, 4, 8, 20] {
         let turns = (1..=rounds).flat_map(|round| {
-            [format!("Instruction: {}", prose(round, 50)), format!("Solution: {}", prose(round, 400))]
+            [
+                format!("Instruction: {}", prose(round, 50)),
+                format!("Solution:\n## Part {}\n{}", round % 2, prose(round, 400)),
+            ]
         });
-        let preparation = ["Expert: Marketer\nClient: Owner".into(), prose(0, 40)];
-        let replies: Vec<_> = preparation.into_iter().chain(turns).chain([prose(0, 1500)]).collect();
+        let preparation = ["None.".into(), "Expert: Marketer\nClient: Owner".into(), prose(0, 40)];
+        let replies: Vec<_> =
+            preparation.into_iter().chain(turns).chain(["No objections.".into(), prose(0, 150)]).collect();
         s.queue_replies(replies.iter().map(String::as_str));
         let arguments = ["roleplay", "--task", "Plan a summer rose night for my shop", "--rounds", &rounds.to_string()];
         let progress = s.run(&arguments, "").await.stderr;

@@ -76,14 +76,14 @@ async fn in_an_outage_the_solutions_are_the_result_and_continue_takes_up_the_ope
     s.model.queue(instruction(2));
     s.model.respond(|_| outage());
     let thread = opens(&s.alice, ROSE_NIGHT).await;
-    let closing = thread.closing().await.saying("overloaded or down").saying("the solutions so far");
-    assert_eq!(closing.file("result.md").text(), "### Plan hour 1.\nJazz set 1.\n");
-    assert_eq!(thread.spoken()[3], "Result Writer: ### Plan hour 1.\nJazz set 1.");
+    let closing = thread.closing().await.saying("overloaded or down").saying("the work so far");
+    assert_eq!(closing.file("result.md").text(), "Jazz set 1.\n");
+    assert_eq!(thread.spoken()[3], "Result Writer: Jazz set 1.");
 
     s.model.queue(solution(2));
     s.queue_ending();
     s.alice.presses("Continue", &closing);
-    assert_eq!(thread.closing().await.file("result.md").text().trim(), RESULT);
+    assert_eq!(thread.closing().await.file("result.md").text(), format!("{RESULT}\n\nJazz set 1.\n\nJazz set 2.\n"));
     s.end().await;
 }
 

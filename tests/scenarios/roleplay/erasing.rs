@@ -25,7 +25,8 @@ async fn what_was_deleted_or_edited_is_gone_after_continue() {
     s.queue_replies(["Host a jasmine evening.", "1. Order the oolong"]);
     s.queue_rounds(1..=2);
     s.queue_ending();
-    let thread = opens(&s.alice, "/roleplay task:Plan a night assistant:Marketer user:Owner plan:true").await;
+    let thread =
+        opens(&s.alice, &format!("/roleplay task:Plan a night assistant:Marketer user:Owner plan:true {PLAIN}")).await;
     let closing = thread.closing().await;
     let admin = s.admin.at(&thread);
     for words in ["jasmine", "a rose for every guest"] {

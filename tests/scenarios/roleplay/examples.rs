@@ -7,7 +7,7 @@ async fn the_flower_shop_runs_to_a_result_in_chinese() {
     let s = Scenario::start().await;
     s.queue_replies(FLOWER_SHOP);
     let task = "整理出一个夏季玫瑰之夜的营销活动的策略";
-    let thread = opens(&s.alice, &format!("/roleplay task:{task} assistant:花店营销专员 user:花店老板")).await;
+    let thread = opens(&s.alice, &format!("/roleplay task:{task} assistant:花店营销专员 user:花店老板 {PLAIN}")).await;
     let closing = thread.closing().await.saying("任务完成");
     assert_eq!(
         thread.spoken(),
@@ -15,11 +15,11 @@ async fn the_flower_shop_runs_to_a_result_in_chinese() {
             "任务细化员: 为年轻情侣策划一场七月的玫瑰夜市。",
             "花店老板: **指令：** 确定活动主题。",
             "花店营销专员: **解决方案：** 主题是仲夏玫瑰。",
-            "成果撰写员: # 仲夏玫瑰\n七月的周六晚上七点开场。",
+            "成果撰写员: # 仲夏玫瑰\n七月的周六晚上七点开场。\n\n主题是仲夏玫瑰。",
         ]
     );
     assert_eq!(closing.button_labels(), ["继续"]);
-    assert_eq!(closing.file("result.md").text().trim(), FLOWER_SHOP[4]);
+    assert_eq!(closing.file("result.md").text(), format!("{}\n\n主题是仲夏玫瑰。\n", FLOWER_SHOP[4]));
     assert!(closing.file("transcript.md").text().contains("主题是仲夏玫瑰"));
     assert!(
         s.model.requests().iter().all(|request| request.system.starts_with("你是") && request.system.contains(task))
@@ -38,12 +38,15 @@ async fn the_flower_shop_runs_to_a_result_in_chinese() {
 async fn the_trading_bot_comes_with_its_source_files() {
     let s = Scenario::start().await;
     s.queue_replies(TRADING_BOT);
-    let command = "/roleplay task:Develop a trading bot assistant:Python Programmer user:Stock Trader code:Python";
-    let closing = opens(&s.alice, command).await.closing().await.saying("the task is done");
+    let command = format!(
+        "/roleplay task:Develop a trading bot assistant:Python Programmer user:Stock Trader code:Python {PLAIN}"
+    );
+    let closing = opens(&s.alice, &command).await.closing().await.saying("the task is done");
     let names: Vec<_> = closing.files.iter().map(|file| file.name.as_str()).collect();
-    assert_eq!(names, ["result.md", "transcript.md", "bot.py", "feed.py"]);
+    assert_eq!(names, ["result.md", "transcript.md", "feed.py", "bot.py"]);
     assert_eq!(closing.file("feed.py").text(), "def prices():\n    return [1, 2]\n");
     assert!(s.last_prompt_for("Python Programmer").contains("working Python code"));
+    assert!(closing.file("result.md").text().contains("The code was not run."));
     s.end().await;
 }
 
@@ -53,7 +56,7 @@ async fn personas_keep_their_own_voice_and_face() {
     s.queue_rounds(1..=1);
     s.queue_ending();
     let picked = s.server.role("Boyu").id;
-    let command = format!("/roleplay task:Plan a rose night assistant:凌风 user:<@&{picked}> specify:false");
+    let command = format!("/roleplay task:Plan a rose night assistant:凌风 user:<@&{picked}> specify:false {PLAIN}");
     let thread = opens(&s.alice, &command).await;
     for name in ["Boyu", "Lingfeng"] {
         assert_eq!(thread.hears(name).await.webhook, Some(thread.webhook(name).id));
@@ -71,7 +74,7 @@ async fn given_only_a_task_the_model_casts_the_roles() {
     s.queue_replies(["Expert: Event Planner\nClient: Florist", "Host a jazz evening among the roses."]);
     s.queue_rounds(1..=1);
     s.queue_ending();
-    let thread = opens(&s.alice, "/roleplay task:Plan a rose night").await;
+    let thread = opens(&s.alice, &format!("/roleplay task:Plan a rose night {PLAIN}")).await;
     let mut faces = std::collections::HashSet::new();
     for name in ["Task Specifier", "Florist", "Event Planner", "Result Writer"] {
         assert!(faces.insert(thread.hears(name).await.face.unwrap()));
@@ -90,20 +93,6 @@ async fn a_plan_is_posted_and_reaches_both_roles() {
     thread.hears("Task Planner").await.saying("2. Price the tickets");
     thread.closing().await;
     assert!(["Owner", "Marketer"].iter().all(|name| s.last_prompt_for(name).contains("Price the tickets")));
-    s.end().await;
-}
-
-#[tokio::test]
-async fn the_critics_objections_get_another_round() {
-    let s = Scenario::start().await;
-    s.queue_rounds(1..=1);
-    s.queue_replies([DONE, "1. Nothing covers rain."]);
-    s.queue_rounds(2..=2);
-    s.queue_ending();
-    let thread = opens(&s.alice, &format!("{ROSE_NIGHT} critic:true")).await;
-    thread.closing().await.saying("the task is done");
-    assert_eq!(thread.spoken()[2..4], ["Critic: 1. Nothing covers rain.", "Owner: **Instruction:** Plan hour 2."]);
-    assert!(s.prompt_number(4).await.last().contains("Nothing covers rain"));
     s.end().await;
 }
 
@@ -131,7 +120,7 @@ async fn afterwards_the_assistant_answers_the_starter_and_continue_takes_up_what
     let second = thread.closing().await;
     assert!(second.file("result.md").text().contains("with a cellist"));
     assert!(s.last_prompt_for("Owner").contains("How much would a cellist cost?"));
-    assert!(thread.status("Round 2 of 2").await.id > closing.id);
+    assert!(thread.status("After round 2").await.id > closing.id);
     let result = thread.message_saying("# Rose night, with a cellist").await;
     thread.messages()[0].clone().saying(&result.id.to_string());
     s.end().await;
@@ -154,12 +143,16 @@ async fn role_names_that_discord_refuses_are_repaired() {
     s.queue_rounds(1..=1);
     s.queue_ending();
     let long = "a very patient owner ".repeat(10);
-    let command = format!("/roleplay task:Grow my server assistant:Discord Moderator user:{long}specify:false");
+    let command = format!("/roleplay task:Grow my server assistant:Discord Moderator user:{long}specify:false {PLAIN}");
     let thread = opens(&s.alice, &command).await;
     assert!(thread.hears_anyone().await.author.name.starts_with("a very patient owner"));
     thread.hears("Disc0rd Moderator").await;
     thread.closing().await;
-    assert!(s.last_prompt_for("Disc0rd Moderator").contains("Discord Moderator"));
+    s.model.queue("Gladly.");
+    s.alice.at(&thread).says("Tell me more");
+    thread.hears("Disc0rd Moderator").await;
+    assert!(s.last_prompt_for("Discord Moderator").contains("Tell me more"));
+    assert!(s.model.requests().iter().all(|request| !request.text().contains("Disc0rd")));
     s.end().await;
 }
 

@@ -38,7 +38,7 @@ async fn run(task: &str, base_url: &str) -> String {
         format!("[models.small]\nbase_url = {base_url:?}\nmodel = 'small'\nextra_body.max_tokens = {REPLY_TOKENS}");
     std::fs::write(folder.path().join("models.toml"), models).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_teahouse"));
-    command.args(["roleplay", "--task", task]).args(OPTIONS).current_dir(&folder);
+    command.args(["roleplay", "--task", task]).args(OPTIONS).args(super::PLAIN_FLAGS).current_dir(&folder);
     command.env_clear().env("HOME", folder.path()).envs([("LLM_MODEL", "small"), ("LLM_TIMEOUT", "600")]);
     let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(PATIENCE, output).await.expect("the run should end").unwrap();

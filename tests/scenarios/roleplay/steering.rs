@@ -13,7 +13,8 @@ async fn steering_and_a_long_task_reach_both_roles_and_the_writer() {
     s.model.queue(slow_solution(1, &gate));
     s.queue_rounds(2..=2);
     s.queue_ending();
-    let thread = opens(&s.alice, &format!("/roleplay task:{task} assistant:Marketer user:Owner specify:false")).await;
+    let thread =
+        opens(&s.alice, &format!("/roleplay task:{task} assistant:Marketer user:Owner specify:false {PLAIN}")).await;
     thread.sees_writing("Marketer").await;
     s.alice.at(&thread).says("The budget is $500");
     s.server.moderator("Mia").at(&thread).says("No fireworks");
@@ -91,10 +92,12 @@ async fn a_long_run_is_condensed_to_fit_and_keeps_its_status_within_reach() {
     s.model.queue(RESULT);
     let thread = opens(&s.alice, ROSE_NIGHT).await;
     let closing = thread.closing().await.saying("round limit");
-    assert_eq!(closing.file("result.md").text().trim(), RESULT);
+    assert_eq!(closing.file("result.md").text().matches("The band plays").count(), 8 * 60);
+    thread.message_saying("no longer fits in a prompt").await;
     assert!(s.model.requests().iter().any(|request| request.tokens > 2000));
-    assert!(s.last_prompt_for("Marketer").contains("Earlier turns, shortened"));
+    assert!(s.last_prompt_for("Marketer").contains("too long to show"));
     assert!(s.last_prompt_for("Result Writer").contains("plays piece 1."));
-    assert!(thread.status("Round 8 of 8").await.id > thread.message_saying("plays piece 6.").await.id);
+    let sixth = thread.messages().into_iter().find(|it| it.text.contains("plays piece 6.")).unwrap();
+    assert!(thread.status("After round 8").await.id > sixth.id);
     s.end().await;
 }

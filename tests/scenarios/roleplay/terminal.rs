@@ -9,7 +9,7 @@ use super::*;
 use crate::support::{Finished, Process};
 
 fn command<'a>(task: &'a str, assistant: &'a str, user: &'a str) -> Vec<&'a str> {
-    vec!["roleplay", "--task", task, "--assistant", assistant, "--user", user, "--out", "out"]
+    [&["roleplay", "--task", task, "--assistant", assistant, "--user", user, "--out", "out"][..], &PLAIN_FLAGS].concat()
 }
 
 /// A rose night whose first solution has been asked for, and waits for the gate.
@@ -33,13 +33,13 @@ async fn the_flower_shop_runs_to_a_result_in_chinese() {
     let s = Scenario::prepare().await;
     s.queue_replies(FLOWER_SHOP);
     let finished = s.run(&command("整理出一个夏季玫瑰之夜的营销活动的策略", "花店营销专员", "花店老板"), "").await;
-    assert!(finished.stderr.contains("第 1/8 轮"));
+    assert!(finished.stderr.contains("第 1 轮（最多 8 轮）"));
     assert_eq!(
         succeeded(finished, "任务完成"),
         "任务细化员: 为年轻情侣策划一场七月的玫瑰夜市。\n花店老板: 指令： 确定活动主题。\n\
-         花店营销专员: 解决方案： 主题是仲夏玫瑰。\n成果撰写员: # 仲夏玫瑰\n七月的周六晚上七点开场。\n"
+         花店营销专员: 解决方案： 主题是仲夏玫瑰。\n成果撰写员: # 仲夏玫瑰\n七月的周六晚上七点开场。\n\n主题是仲夏玫瑰。\n"
     );
-    assert_eq!(read_to_string(s.path("out/result.md")).unwrap().trim(), FLOWER_SHOP[4]);
+    assert!(read_to_string(s.path("out/result.md")).unwrap().starts_with(FLOWER_SHOP[4]));
     assert!(read_to_string(s.path("out/transcript.md")).unwrap().contains("主题是仲夏玫瑰"));
     s.end().await;
 }
@@ -70,8 +70,13 @@ async fn personas_or_a_cast_pair_play_the_roles() {
     s.queue_replies(["Expert: Event Planner\nClient: Florist", "Host a jazz evening."]);
     s.queue_rounds(1..=1);
     s.queue_ending();
-    let stdout = succeeded(s.run(&["roleplay", "--task", "Plan a rose night"], "").await, "the task is done");
-    assert!(stdout.ends_with(&format!("Event Planner: Solution: Jazz set 1.\nResult Writer: {RESULT}\n")));
+    let stdout = succeeded(
+        s.run(&[&["roleplay", "--task", "Plan a rose night"][..], &PLAIN_FLAGS].concat(), "").await,
+        "the task is done",
+    );
+    assert!(
+        stdout.ends_with(&format!("Event Planner: Solution: Jazz set 1.\nResult Writer: {RESULT}\n\nJazz set 1.\n"))
+    );
     s.end().await;
 }
 
@@ -103,7 +108,7 @@ async fn an_interrupt_wraps_up() {
     s.model.queue(RESULT);
     gate.release();
     succeeded(process.finish().await, "Wrapped up");
-    assert_eq!(read_to_string(s.path("out/result.md")).unwrap().trim(), RESULT);
+    assert_eq!(read_to_string(s.path("out/result.md")).unwrap(), format!("{RESULT}\n\nJazz set 1.\n"));
     s.end().await;
 }
 
@@ -142,7 +147,8 @@ async fn an_empty_task_a_bad_folder_and_a_dead_model_each_fail_with_their_reason
     for (arguments, reason) in [
         (&["roleplay", "--task", " "][..], "The task is empty"),
         (&["roleplay", "--task", "Plan", "--out", "taken"], "Give --out another folder"),
-        (&["roleplay", "--task", "Plan"], "does not offer this model"),
+        (&["roleplay", "--task", "Plan", "--file", "absent.md"], "Give --file another file"),
+        (&["roleplay", "--task", "Plan", "--critic"], "does not offer this model"),
     ] {
         let finished = s.run(arguments, "").await;
         assert!(!finished.status.success() && finished.stderr.contains(reason), "{finished:?}");

@@ -20,6 +20,7 @@ const STEPS: [(Option<&str>, &str); 10] = [
 
 /// The first solution, which every later prompt and the transcript must still hold.
 const EARLY_WORK: &str = "A jazz trio plays.";
+const WORK: &str = "\n\nA jazz trio plays. It starts at seven.\n\nOrder eighty stems. Half should be white.";
 
 /// What the thread shows of these steps, as `Name: text`.
 fn shown(steps: &[(Option<&str>, &str)]) -> Vec<String> {
@@ -28,6 +29,13 @@ fn shown(steps: &[(Option<&str>, &str)]) -> Vec<String> {
         Some(format!("{}: {}", (*speaker)?, text.replace("Solution:", "**Solution:**")))
     };
     steps.iter().filter_map(show).collect()
+}
+
+/// The same, where today's version writes the result.
+fn shown_with_the_work() -> Vec<String> {
+    let mut spoken = shown(&STEPS);
+    spoken.last_mut().unwrap().push_str(WORK);
+    spoken
 }
 
 fn queue_steps_from(s: &Scenario, step: usize) {
@@ -56,7 +64,7 @@ async fn finishes_from(fixture: &str, step: usize) {
     queue_steps_from(&s, step);
     s.launch().await;
     closes_once(&mut s).await.saying("the task is done");
-    assert_eq!(s.room.spoken(), shown(&STEPS));
+    assert_eq!(s.room.spoken(), if step < STEPS.len() { shown_with_the_work() } else { shown(&STEPS) });
     assert!(before.iter().all(|it| !s.room.current(it).deleted), "a half-shown step should be finished in place");
     if let Some(first) = s.model.requests().first().map(|request| request.text()) {
         assert!(first.contains("rose night") && first.contains(EARLY_WORK) == (step > 4), "{first}");
@@ -115,7 +123,7 @@ async fn from_a_closing_whose_sending_was_never_noted() {
 async fn from_recite() {
     let mut s = Scenario::left_unfinished("roleplay_recite").await;
     s.launch().await;
-    closes_once(&mut s).await.saying("the model failed").saying("the solutions so far");
+    closes_once(&mut s).await.saying("the model failed").saying("the work so far");
     let mut spoken = s.room.spoken();
     let recited = spoken.pop().unwrap();
     assert!(recited.starts_with("Result Writer: ") && recited.contains(EARLY_WORK), "{recited}");
@@ -136,7 +144,9 @@ async fn a_finished_run_stays_finished_until_its_old_button_continues_it() {
     s.alice.presses("Continue", &closing);
     let closing = s.room.closing().await;
     assert!(closing.file("transcript.md").text().contains(EARLY_WORK));
-    assert_eq!(s.room.spoken(), [shown(&STEPS), one_round().into()].concat());
+    let mut spoken = [shown(&STEPS), one_round().into()].concat();
+    *spoken.last_mut().unwrap() = format!("Result Writer: {RESULT}{WORK}\n\nJazz set 1.");
+    assert_eq!(s.room.spoken(), spoken);
     s.end().await;
 }
 
@@ -150,7 +160,7 @@ async fn rests_until(fixture: &str, release: impl AsyncFnOnce(&Scenario)) {
     queue_steps_from(&s, 5);
     release(&s).await;
     closes_once(&mut s).await.saying("the task is done");
-    assert_eq!(s.room.spoken(), shown(&STEPS));
+    assert_eq!(s.room.spoken(), shown_with_the_work());
     s.end().await;
 }
 

@@ -80,7 +80,7 @@ impl Chat {
                     say!(room.language, hub::read_in_part, name = ended.target.voice.name),
                 );
             }
-            introduce(cx, room);
+            room.introduce(cx);
             room.summary.request(turn.request.payer());
         } else if let Outcome::Failure(reason) = &ended.outcome
             && !ended.was_stopped
@@ -147,14 +147,5 @@ impl Chat {
             };
             room.notices.push(cx, WaitingNotice::new(cx, (turn.request.line, turn.after, voice.id.as_str()), text));
         }
-    }
-}
-
-/// Tells the room, after its first answer, that what it says is remembered.
-fn introduce(cx: &Context<'_>, room: &mut Room) {
-    if !cx.is_private && !std::mem::replace(&mut room.introduced, true) {
-        let (first_line, text) =
-            (room.history.lines().first().map(|line| line.id), say!(room.language, privacy::introduction));
-        room.notices.push(cx, WaitingNotice::new(cx, first_line, text).in_small_print());
     }
 }

@@ -84,7 +84,12 @@ impl Chat {
 
     /// Lets the turn whose call has this number go on. Returns whether there was one.
     pub fn resume(&mut self, room: &mut Room, turns: &mut Turns, number: u64, denial: Option<String>) -> bool {
-        turns.settle_approval(room, number, denial).map(|request| self.floor.resume(request.ticket)).is_some()
+        let Some(request) = turns.settle_approval(room, number, denial) else { return false };
+        // A team takes its own turn up again.
+        if request.cause != Cause::Team {
+            self.floor.resume(request.ticket);
+        }
+        true
     }
 
     pub fn open_floor(&self) -> Option<&OpenFloor> {

@@ -268,8 +268,11 @@ impl Chat {
         // The cut below may take the question out of the window.
         material.old_question = Some(question);
 
-        let Composed { prompt, given, cut, is_question_clipped, room_for_results } = composed;
+        let Composed { mut prompt, given, cut, is_question_clipped, room_for_results } = composed;
         material.is_question_clipped = is_question_clipped;
+        for (altered, called) in &participants.altered_names {
+            prompt.replace(altered.as_str(), called);
+        }
         match cut {
             Some(Cut::Now(start)) => room.history.cut(&mut room.journal, start),
             Some(Cut::Soon(start)) => room.summary.plan_cut(start),
@@ -281,7 +284,12 @@ impl Chat {
             model: speaker.persona.model.clone(),
             prompt,
             display: Display::Stream(Arc::new(str::to_owned)),
-            speaker: speaker.persona.names().map(String::from).collect(),
+            speaker: speaker
+                .persona
+                .names()
+                .map(String::from)
+                .chain(participants.unaltered(&speaker.persona.name))
+                .collect(),
             prepaid: false,
             retry_if_empty: true,
             max_bytes: REPLY_BYTES,

@@ -51,7 +51,7 @@ impl Command for Reroll {
             room.history.lines().iter().rfind(|it| it.persona().is_some()).is_some_and(|it| it.id == line.id);
         let has_question = request.lines().any(|id| room.line(id).is_some_and(|question| !question.withheld));
         match request.cause {
-            Cause::Script(_) | Cause::Roleplay => refuse!(language, correction::not_a_reply),
+            Cause::Script(_) | Cause::Team => refuse!(language, correction::not_a_reply),
             _ if team.is_on() => refuse!(language, scene::roleplay_running),
             _ if !is_latest || chat.speaking().is_some() || turns.replaced_lines().next().is_some() => {
                 refuse!(language, correction::only_the_latest)

@@ -1,15 +1,15 @@
 //! What can be asked of a hub. Each command is a type, which a front end hands to `App::run_command`.
 
 mod corrections;
-mod roleplay;
 mod scene;
+mod team;
 mod tools;
 mod upkeep;
 mod why;
 
 pub use self::corrections::{Correct, FindLine, PendingCorrection, Reroll};
-pub use self::roleplay::{AdmitRoleplay, PressButton, RoleplayEnding, RoleplayRequest, StartRoleplay};
 pub use self::scene::{ChangeCast, CloseFloor, DescribeCast, Follow, Leave, NewScene, OpenFloor, SetMemory, Stop};
+pub use self::team::{AdmitTeam, Format, PressButton, RoleplayOptions, StartTeam, TeamEnding, TeamRequest};
 pub use self::tools::{CorrectSheet, DecideCall, Listen, ReadSheets};
 pub use self::upkeep::{EraseHub, Expire, FloorIsOpen, ForgetMember, ListCast, ObeyChannelRules, WaitForQuiet};
 pub use self::why::Why;

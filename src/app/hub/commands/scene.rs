@@ -12,7 +12,7 @@ use crate::app::{Caller, Result};
 use crate::domain::{Cast, Language, Outcome, Scene, say};
 use crate::engine::character::Character;
 use crate::engine::prompt;
-use crate::engine::roleplay::Button;
+use crate::engine::team::Button;
 use crate::engine::transcript::excerpt;
 
 const MOST_GREETINGS: usize = 3;

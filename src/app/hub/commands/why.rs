@@ -51,7 +51,7 @@ impl Command for Why {
             sentences.push(say!(language, why::spoke, name = line.name, cause, link = link(cx, question)));
             sentences.extend(particulars(&turn));
         }
-        asked_for.retain(|turn| !matches!(turn.request.cause, Cause::Script(_) | Cause::Roleplay));
+        asked_for.retain(|turn| !matches!(turn.request.cause, Cause::Script(_) | Cause::Team));
         for turn in &asked_for {
             let character =
                 participants.member(&turn.request.persona).or(participants.personas.by_id(&turn.request.persona));
@@ -173,6 +173,6 @@ fn cause(cause: &Cause, language: Language) -> String {
         Cause::Persona => say!(language, why::by_persona),
         Cause::Rotation => say!(language, why::by_rotation),
         Cause::Script(_) => say!(language, why::by_script),
-        Cause::Roleplay => say!(language, why::by_roleplay),
+        Cause::Team => say!(language, why::by_roleplay),
     }
 }

@@ -9,7 +9,7 @@ use crate::app::hub::room::Room;
 use crate::app::hub::turns::Turns;
 use crate::app::{Caller, Result};
 use crate::domain::{Line, MessageId, Speaker, UserId, say};
-use crate::engine::roleplay::{Button, Remark, Roleplay};
+use crate::engine::team::{Button, Remark, Run};
 
 impl Team {
     /// The run as it would be after the press, unless the press is refused.
@@ -21,7 +21,7 @@ impl Team {
         caller: &Caller,
         button: Button,
         message: Option<MessageId>,
-    ) -> Result<Roleplay> {
+    ) -> Result<Run> {
         let language = caller.language;
         let record = self.record.as_ref().filter(|record| message.is_none_or(|message| message > record.started));
         let Some(record) = record else { refuse!(language, play::gone) };
@@ -37,7 +37,7 @@ impl Team {
         }
         if self.permit.is_none() && !matches!(button, Button::Stop | Button::Pause) {
             cx.check_usable(language)?;
-            if !run.is_concluding() {
+            if !run.basics().is_concluding() {
                 check_limits(cx, record.starter, language)?;
             }
         }
@@ -52,7 +52,7 @@ impl Team {
         turns: &mut Turns,
         presser: UserId,
         button: Button,
-        run: Roleplay,
+        run: Run,
     ) {
         let Some(record) = self.change() else { return };
         (record.run, record.held) = (run, false);
@@ -65,7 +65,8 @@ impl Team {
             }
         }
         if button == Button::Stop {
-            self.remove_drafts(cx, room, turns);
+            self.stop_testing(room);
+            self.remove_steps(cx, room, turns, &[]);
         }
         self.status_is_due = true;
         self.advance(cx, room, turns);
@@ -73,8 +74,12 @@ impl Team {
 
     /// A person has spoken while the run is on.
     pub fn hear(&mut self, line: &Line, is_moderator: bool) {
-        if let Some(record) = self.change() {
-            record.run.hear(remark(line, is_moderator || line.owner == Some(record.starter)));
+        self.has_unsaved_changes |= self.record.is_some();
+        if let Some(record) = &mut self.record {
+            let is_starters = line.owner == Some(record.starter);
+            record.run.hear(remark(line, is_moderator || is_starters));
+            // It answers the questions, if they are waiting for that.
+            self.status_is_due |= is_starters && record.questions.is_some() && record.run.press(Button::Skip);
         }
     }
 
@@ -83,26 +88,31 @@ impl Team {
         let Some(record) = &mut self.record else { return };
         let is_task_deleted = line == record.started && text.is_none();
         record.withdrawn |= is_task_deleted;
-        self.has_unsaved_changes |= is_task_deleted || record.run.amend(line, text);
+        if is_task_deleted || record.run.amend(line, text) {
+            // Tests that are running may be those of code that is gone.
+            (self.has_unsaved_changes, self.testing) = (true, None);
+        }
     }
 
     pub fn forget_member(&mut self, cx: &Context<'_>, room: &mut Room, turns: &mut Turns, member: UserId) {
         let Some(record) = self.change() else { return };
         if record.starter == member {
             self.discard(cx, room, turns);
-        } else if record.run.forget(member) {
+        } else if record.run.basics_mut().forget(member) {
             // The step in hand was asked for with their words in the prompt, so it is done again.
-            self.remove_drafts(cx, room, turns);
+            self.remove_steps(cx, room, turns, &[]);
         }
     }
 
-    /// Removes the run, taking the buttons off its status message.
+    /// Removes the run, taking the buttons off its messages.
     pub fn discard(&mut self, cx: &Context<'_>, room: &mut Room, turns: &mut Turns) {
-        self.remove_drafts(cx, room, turns);
-        let Some(record) = self.record.take() else { return };
-        if let Some(status) = record.status {
-            let notice = Notice::new(say!(record.run.language(), play::gone));
-            room.journal.start(Job::Notify(Box::new(notice), Placement::Over(status)));
+        let record = self.record.take();
+        self.stop_testing(room);
+        self.remove_steps(cx, room, turns, &[]);
+        let Some(record) = record else { return };
+        for message in record.status.into_iter().chain(record.questions.and_then(|questions| questions.message)) {
+            let notice = Notice::new(say!(record.run.basics().language(), play::gone));
+            room.journal.start(Job::Notify(Box::new(notice), Placement::Over(message)));
         }
         *self = Self { has_unsaved_changes: true, ..Self::default() };
     }

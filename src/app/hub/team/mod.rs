@@ -1,24 +1,28 @@
-//! A team of agents at work in a hub. Today that is a roleplay, whose rules are in `engine::roleplay`.
+//! A team of agents at work in a hub. It is a roleplay or a panel, whose rules are in `engine::team`.
 //!
 //! This part admits and stores the run, turns its steps into turns, and shows its status and buttons.
 
 mod controls;
 mod messages;
+mod prompting;
 mod steps;
 
 use serde::{Deserialize, Serialize};
 
 use self::messages::Posting;
 pub use self::messages::button_with_id;
+use self::prompting::Material;
 use self::steps::RunningStep;
 use super::context::{Context, TeamPermit};
+use super::job::{JobId, JobResult};
 use super::room::Room;
 use super::turns::{Turns, Unfinished};
 use crate::app::error::refuse;
+use crate::app::frontend::FrontendError;
 use crate::app::model_caller::Failure;
 use crate::app::{Caller, Error, Result};
-use crate::domain::{Language, Line, MessageId, PersonaId, Speaker, UserId};
-use crate::engine::roleplay::{Ending, Role, Roleplay, Status};
+use crate::domain::{Language, Line, MessageId, PersonaId, Speaker, Timestamp, UserId};
+use crate::engine::team::{Ending, Role, Run, Stage, Status};
 use crate::store::Change;
 
 #[derive(Default)]
@@ -27,7 +31,10 @@ pub struct Team {
     has_unsaved_changes: bool,
     /// Held while the run is going, and given back while it is paused or finished.
     permit: Option<TeamPermit>,
-    step: Option<RunningStep>,
+    /// There are several only in a panel.
+    steps: Vec<RunningStep>,
+    /// The job that runs the program's tests.
+    testing: Option<JobId>,
     /// The one message of its own that the team is posting. No step begins meanwhile.
     posting: Option<Posting>,
     status_shown: Option<Status>,
@@ -40,8 +47,10 @@ pub struct Team {
 
 /// Stored as JSON, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent, and stored")]
 pub struct TeamRecord {
-    run: Roleplay,
+    #[serde(flatten)]
+    run: Run,
     starter: UserId,
     /// The command's id, and that of the line that holds the task.
     started: MessageId,
@@ -55,28 +64,43 @@ pub struct TeamRecord {
     held: bool,
     /// The message with its task was deleted, so all that is left is to discard it.
     withdrawn: bool,
+    /// The questions to the starter, from when they are posted until their button is taken away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    questions: Option<Questions>,
+    /// The room has been told that the work no longer fits in a prompt.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_told_of_shortening: bool,
 }
 
-/// A roleplay that has been checked and admitted, and only lacks a place to run.
+#[derive(Serialize, Deserialize)]
+struct Questions {
+    message: Option<MessageId>,
+    text: String,
+    until: Timestamp,
+}
+
+/// A run that has been checked and admitted, and only lacks a place.
 pub struct AdmittedTeam {
-    run: Roleplay,
+    run: Run,
+    /// What was not read of the starter's file, and why.
+    notes: Vec<String>,
     permit: TeamPermit,
 }
 
 impl AdmittedTeam {
-    pub fn new(cx: &Context<'_>, run: Roleplay, caller: &Caller) -> Result<Self> {
+    pub fn new(cx: &Context<'_>, run: Run, notes: Vec<String>, caller: &Caller) -> Result<Self> {
         check_limits(cx, caller.id, caller.language)?;
-        Ok(Self { run, permit: cx.env.permit_team(caller.id) })
+        Ok(Self { run, notes, permit: cx.env.permit_team(caller.id) })
     }
 
     pub fn title(&self) -> String {
-        self.run.title()
+        self.run.basics().title()
     }
 }
 
 impl TeamRecord {
     fn is_resting(&self) -> bool {
-        self.run.is_finished() || self.run.is_paused()
+        self.run.is_finished() || self.run.basics().is_paused()
     }
 }
 
@@ -94,15 +118,19 @@ impl Team {
 
     pub fn start(
         &mut self,
+        cx: &Context<'_>,
         room: &mut Room,
         caller: &Caller,
-        AdmittedTeam { run, permit }: AdmittedTeam,
+        AdmittedTeam { run, notes, permit }: AdmittedTeam,
         in_place: bool,
     ) {
-        room.language = run.language();
-        let task = Line::new(caller.at, Speaker::Person, &caller.name, run.task());
+        room.language = run.basics().language();
+        let task = Line::new(caller.at, Speaker::Person, &caller.name, run.basics().task());
         room.add_line(Line { owner: Some(caller.id), messages: Vec::new(), ..task });
         room.note_id(caller.at);
+        for note in notes {
+            room.tell(cx, caller.at, note);
+        }
         let record = TeamRecord {
             run,
             starter: caller.id,
@@ -113,14 +141,18 @@ impl Team {
             closing: None,
             held: false,
             withdrawn: false,
+            questions: None,
+            has_told_of_shortening: false,
         };
         *self = Self { permit: Some(permit), has_unsaved_changes: true, ..Self::new(Some(record)) };
     }
 
     /// The change that saves the run, if it has changed since this was last called.
     pub fn take_change(&mut self) -> Option<Change> {
-        let to_json = |record| serde_json::to_string(record).expect("a record holds only strings, numbers and lists");
-        std::mem::take(&mut self.has_unsaved_changes).then(|| Change::Roleplay(self.record.as_ref().map(to_json)))
+        let to_json = |record: &TeamRecord| {
+            (record.run.kind(), serde_json::to_string(record).expect("a record holds only strings, numbers and lists"))
+        };
+        std::mem::take(&mut self.has_unsaved_changes).then(|| Change::Team(self.record.as_ref().map(to_json)))
     }
 
     /// Started and not over, though perhaps paused.
@@ -138,25 +170,20 @@ impl Team {
         self.is_going() || self.record.as_ref().is_some_and(|record| record.held)
     }
 
-    /// How the roleplay ended, once it is over.
+    /// How the run ended, once it is over.
     pub fn ending(&self) -> Option<Ending> {
-        self.record.as_ref().filter(|record| record.run.is_finished())?.run.ending().cloned()
+        self.record.as_ref().filter(|record| record.run.is_finished())?.run.basics().ending().cloned()
     }
 
-    /// The assistant and the AI user, if this thread was made for them and they are cast.
+    /// The roles or the members, if this thread was made for them and they are cast.
     pub fn roles(&self) -> Vec<Role> {
-        self.record
-            .as_ref()
-            .filter(|record| !record.in_place)
-            .and_then(|record| record.run.roles())
-            .map(Vec::from)
-            .unwrap_or_default()
+        self.record.as_ref().filter(|record| !record.in_place).map(|record| record.run.roles()).unwrap_or_default()
     }
 
-    /// Who answers this person's plain line in a finished roleplay's thread.
+    /// Who answers this person's plain line in a finished run's thread.
     pub fn follower_of(&self, person: UserId) -> Option<PersonaId> {
         self.record.as_ref().filter(|record| record.starter == person)?;
-        self.roles().into_iter().next().map(|assistant| assistant.actor.id)
+        self.roles().into_iter().next().map(|role| role.actor.id)
     }
 
     /// Gives access to the record, and has it saved with the next batch.
@@ -174,15 +201,52 @@ impl Team {
         let is_held = record.held;
         if !record.is_resting() {
             self.permit.get_or_insert_with(|| cx.env.permit_team(record.starter));
-        } else if self.step.as_ref().is_none_or(|step| turns.needs_prompt(step.turn)) {
+        } else if !self.is_mid_step(turns) {
             self.permit = None;
             if cx.channel.can_speak && !is_held {
-                self.remove_drafts(cx, room, turns);
+                self.remove_steps(cx, room, turns, &[]);
             }
         }
         if cx.channel.can_speak && !is_held {
             self.update_messages(cx, room, turns);
         }
+    }
+
+    /// When it will stop waiting for the starter's answer.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        let is_waiting = |record: &&TeamRecord| record.run.stage() == Stage::Waiting && !record.is_resting();
+        Some(self.record.as_ref().filter(is_waiting)?.questions.as_ref()?.until)
+    }
+
+    pub fn awaits(&self, job: JobId) -> bool {
+        self.is_posting_with(job)
+            || self.testing == Some(job)
+            || self.steps.iter().any(|step| step.material.awaits(job))
+    }
+
+    pub fn job_ended(
+        &mut self,
+        cx: &Context<'_>,
+        room: &mut Room,
+        job: JobId,
+        result: JobResult,
+    ) -> Result<(), FrontendError> {
+        if self.is_posting_with(job) {
+            return self.posting_ended(cx, room, result);
+        }
+        self.testing.take_if(|testing| *testing == job);
+        match (result, self.steps.iter_mut().find(|step| step.material.awaits(job))) {
+            (JobResult::Gathered(gathered), Some(step)) => step.material = Material::Ready(gathered),
+            (_, Some(step)) => step.material = Material::Missing,
+            (JobResult::Tested(run), None) => {
+                self.status_is_due = true;
+                if let Some(record) = self.change() {
+                    record.run.tested(run);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 

@@ -8,7 +8,9 @@ use fastrand::Rng;
 
 use super::server::Server;
 use super::world::{BOT, CURSOR, World};
-use crate::app::commands::{AdmitRoleplay, Command, DecideCall, ReadSheets, RoleplayRequest, StartRoleplay};
+use crate::app::commands::{
+    AdmitTeam, Command, DecideCall, Format, ReadSheets, RoleplayOptions, StartTeam, TeamRequest,
+};
 use crate::app::event::Author;
 use crate::app::hub::job::{Display, Job, JobId};
 use crate::app::hub::{Effect, Hub, HubEvent, Input, Reply, Signal};
@@ -197,7 +199,8 @@ fn crash_after_every_effect(
             expected.sort_unstable();
             let occasion = format!("seed {seed}, crash after effect {effects}");
             assert_eq!(said, expected, "{occasion}");
-            assert_eq!(from_bot.len(), notices, "{occasion}");
+            let from_bot: Vec<_> = from_bot.iter().map(|(_, notice)| &notice.text).collect();
+            assert_eq!(from_bot.len(), notices, "{occasion}: {from_bot:?}");
             for (id, message) in replies {
                 assert!(!message.text.ends_with(CURSOR) && lines[id].text == message.text, "{occasion}");
             }
@@ -249,29 +252,49 @@ fn no_tool_call_runs_twice_and_no_change_to_a_sheet_is_lost_or_doubled() {
     });
 }
 
-#[test]
-fn every_step_of_a_roleplay_is_shown_exactly_once() {
+/// A world in which Alice has just started a team.
+fn with_a_team(format: Format) -> World {
     let server = Server::new();
     let mut first = Simulation::new(&server, World::new(), 0);
     let caller = alice(&first.world);
-    let (assistant, user) = (Some("Marketer".into()), Some("Owner".into()));
-    let request = RoleplayRequest {
-        task: "Plan a rose night".into(),
-        assistant,
-        user,
-        specify: Some(false),
-        ..RoleplayRequest::default()
-    };
-    let team = first.command(AdmitRoleplay { caller: caller.clone(), request });
-    first.command(StartRoleplay { caller, team, in_place: false });
+    let request = TeamRequest { task: "Plan a rose night".into(), file: None, context: None, format };
+    let team = first.command(AdmitTeam { caller: caller.clone(), request });
+    first.command(StartTeam { caller, team, in_place: false });
+    first.world
+}
 
+#[test]
+fn every_step_of_a_roleplay_is_shown_exactly_once() {
+    let (assistant, user, specify) = (Some("Marketer".into()), Some("Owner".into()), Some(false));
+    let world =
+        with_a_team(Format::Roleplay(RoleplayOptions { assistant, user, specify, ..RoleplayOptions::default() }));
     let steps = [
         "Owner: **Instruction:** Plan hour 1.",
         "Marketer: **Solution:** Jazz set 1.",
         "Owner: **Instruction:** Plan hour 2.",
         "Marketer: **Solution:** Jazz set 2.",
-        "Result Writer: Two sets of jazz, at 7 and at 8.",
+        "Critic: 1. It may rain.",
+        "Marketer: **Solution:** Hire a tent.",
+        "Critic: No objections.",
+        "Result Writer: Two sets of jazz, at 7 and at 8.\n\nJazz set 1.\n\nJazz set 2.\n\nHire a tent.",
     ];
-    // The notices are the opening, the status and the closing.
-    crash_after_every_effect(&first.world, &["Keep it short."], (&steps, 3), |_, _| {});
+    // The notices are the opening, the questions, the status and the closing.
+    crash_after_every_effect(&world, &["Keep it short."], (&steps, 4), |simulation, occasion| {
+        assert!(simulation.world.buttons().all(|id| id == "roleplay:continue"), "{occasion}");
+    });
+}
+
+#[test]
+fn every_speech_of_a_panel_is_shown_exactly_once_and_its_calls_run_at_most_once() {
+    let world = with_a_team(Format::Panel { members: Some("Ada, Boyu, Kit".into()) });
+    let speeches =
+        ["Ada", "Boyu", "Kit"].map(|name| [format!("{name}: {name} says yes."), format!("{name}: Vote: Ada")]);
+    let tally = "- **Ada**, votes: 3 (Ada, Boyu, Kit). Ada says yes.\n- **Boyu**, no votes. Boyu says yes.\n- **Kit**, no votes. Kit says yes.";
+    let result = format!("Chair: Go ahead.\n\n## Tally\n{tally}\n\nEvery counted vote went to the position of Ada.");
+    let expected: Vec<_> = speeches.iter().flatten().chain([&result]).map(String::as_str).collect();
+    // Besides the opening, the status and the closing, each of Kit's two purchases is asked about.
+    crash_after_every_effect(&world, &["Keep it short."], (&expected, 5), |simulation, occasion| {
+        let runs = &simulation.world.tool_runs;
+        assert_eq!(runs.iter().collect::<HashSet<_>>().len(), runs.len(), "{occasion}");
+    });
 }

@@ -81,8 +81,12 @@ impl Environment for Server {
         false
     }
 
-    fn can_ask_approval(&self) -> bool {
+    fn is_attended(&self) -> bool {
         true
+    }
+
+    fn can_run_code(&self) -> bool {
+        false
     }
 
     fn roll(&self, notation: &str) -> Result<Roll, DiceError> {

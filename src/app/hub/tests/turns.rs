@@ -17,7 +17,7 @@ fn hidden_turns_run_side_by_side_and_end_in_any_order_with_nothing_posted() {
     let ids = ["Ada", "Boyu"].map(|name| {
         let voice = Voice { id: PersonaId::of_file(name), name: Name::new(name).unwrap(), avatar: None };
         let turn =
-            Turn::new(TurnRequest::new(voice.id.clone(), MessageId(1), Cause::Roleplay, UserId(7)), TurnState::Queued);
+            Turn::new(TurnRequest::new(voice.id.clone(), MessageId(1), Cause::Team, UserId(7)), TurnState::Queued);
         let id = turns.begin(
             &cx,
             &mut room,

@@ -79,7 +79,7 @@ impl World {
                 Change::Line(line) => drop(self.lines.insert(line.id, line)),
                 Change::Erase(selection) => self.lines.retain(|_, line| !selection.includes(line.id, line.owner)),
                 Change::Turn(turn) => drop(self.turns.insert((turn.request.line, turn.request.persona.clone()), turn)),
-                Change::Roleplay(team) => self.team = team,
+                Change::Team(team) => self.team = team.map(|(_, state)| state),
                 other => panic!("no simulation should come to {other:?}"),
             }
         }
@@ -138,6 +138,7 @@ impl World {
                     are_tools_unsupported: false,
                 }))
             }
+            Job::Gather(_) => JobResult::Gathered(Box::default()),
             Job::RunTool(run) => {
                 let SlowAction::Mcp { name, arguments } = run.action else { panic!("nobody has this tool") };
                 self.tool_runs.push(format!("{name} {}", arguments["for"]));
@@ -181,6 +182,13 @@ impl World {
         let asked = target.turn.request.lines().filter_map(|id| self.channel.get(&id)?.text.split('#').nth(1));
         let asked = asked.collect::<Vec<_>>().join("+");
         match target.voice.name.as_str() {
+            _ if prompt.contains("Challenge the other") => "Vote: Ada".into(),
+            name if prompt.contains("Write your position") => format!("{name} says yes."),
+            "Chair" => "Go ahead.".into(),
+            "Interviewer" => "How many guests?".into(),
+            "Critic" if prompt.contains("Hire a tent") => "No objections.".into(),
+            "Critic" => "1. It may rain.".into(),
+            "Marketer" if prompt.contains("It may rain") => "Solution: Hire a tent.".into(),
             "Owner" if round > 2 => "<CAMEL_TASK_DONE>".into(),
             "Owner" => format!("Instruction: Plan hour {round}.\nInput: None"),
             "Marketer" => format!("Solution: Jazz set {round}. Next request."),
@@ -211,10 +219,10 @@ impl World {
 }
 
 /// Kit takes a coin and looks in the shop, then buys there, which needs approval, and only then gives its `answer`.
-fn calls_in(Generation { spec, .. }: &Generation, answer: &str) -> Option<ToolCalls> {
+fn calls_in(Generation { spec, target, .. }: &Generation, answer: &str) -> Option<ToolCalls> {
     let (coin, errand) = (json!({"who": "Purse", "key": "coins", "add": -1}), json!({"for": answer}));
     let calls = match spec.prompt.rounds.len() {
-        0 if !spec.prompt.tools.is_empty() => vec![("sheet", &coin), ("shop__look", &errand)],
+        0 if !spec.prompt.tools.is_empty() && target.voice.name.as_str() == "Kit" => vec![("sheet", &coin), ("shop__look", &errand)],
         1 => vec![("shop__buy", &errand)],
         _ => return None,
     };

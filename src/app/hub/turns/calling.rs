@@ -47,7 +47,7 @@ impl Turns {
                     } else if !needs_approval || state == CallState::Approved {
                         let Err(reason) = active.start(room, action) else { return false };
                         refusal(&call, reason, language)
-                    } else if cx.env.can_ask_approval() {
+                    } else if cx.env.is_attended() {
                         self.pause_for_approval(cx, room, id);
                         return false;
                     } else {

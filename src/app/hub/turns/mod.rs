@@ -200,6 +200,10 @@ impl Turns {
         self.active.is_empty()
     }
 
+    pub fn count(&self) -> usize {
+        self.active.len()
+    }
+
     /// Whether a model call or a delivery is under way, which a shutdown gives a little time.
     pub fn is_speaking(&self) -> bool {
         self.active.iter().any(|active| !matches!(active.stage, Stage::NeedsPrompt | Stage::Searching(_)))
@@ -236,7 +240,7 @@ impl Turns {
         self.get(id).is_some_and(|active| matches!(active.stage, Stage::NeedsPrompt))
     }
 
-    /// Asks for another prompt after a reply that cannot be used. The next reply is written over its drafts.
+    /// Goes back to waiting for its owner, after a reply that is not to be shown now. The next text is written over its drafts.
     pub fn ask_again(&mut self, id: TurnId) {
         if let Some(active) = self.get_mut(id) {
             active.stage = Stage::NeedsPrompt;

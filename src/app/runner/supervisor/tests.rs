@@ -41,7 +41,7 @@ impl Frontend for Brittle {
             draft_interval: Duration::ZERO,
             private: true,
             draws_markdown: false,
-            can_ask_approval: false,
+            is_attended: false,
         }
     }
 

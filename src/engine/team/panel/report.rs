@@ -3,7 +3,6 @@
 use super::{Panel, Phase};
 use crate::domain::say;
 use crate::engine::team::fitting::paragraphs;
-use crate::engine::team::workspace::{Section, sections};
 use crate::engine::team::{Basics, Closing, fences};
 
 impl Panel {
@@ -21,10 +20,9 @@ impl Panel {
         say!(language, panel::status, tokens, state)
     }
 
-    /// The tally follows the first section of what the chair has `written`. With nothing written, the positions do.
+    /// The tally follows what the chair has `written`. With nothing written, the positions do.
     pub(super) fn assemble(&self, written: &str) -> String {
-        let mut parts: Vec<_> = sections(written).iter().map(Section::text).collect();
-        parts.insert(parts.len().min(1), say!(self.basics.language, panel::tally, tally = self.tally()));
+        let mut parts = vec![fences::closed(written), say!(self.basics.language, panel::tally, tally = self.tally())];
         if written.is_empty() {
             parts.extend(self.entries(0));
         }

@@ -30,6 +30,10 @@ impl Roleplay {
             Phase::Solve => messages.push_own_work(&[output, Some(self.request().to_owned())]),
             Phase::Fix => messages.push_own_work(&[output, objections]),
             Phase::Review => messages.push_state(&say!(language, camel::work), ALL, &[output]),
+            // A section's figures can be checked only against the others. A program is too long to read twice.
+            Phase::Recheck if workspace.files().is_empty() => {
+                messages.push_state(&say!(language, camel::work), ALL, &[objections])
+            }
             Phase::Recheck => {
                 let since = self.turns.iter().rposition(|turn| turn.kind == Kind::Objection).unwrap_or_default();
                 messages.push_state(&say!(language, camel::changed_work), since..usize::MAX, &[objections, output])

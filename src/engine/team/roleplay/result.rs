@@ -6,13 +6,16 @@ use crate::engine::team::fitting::paragraphs;
 use crate::engine::team::workspace::{Purpose, Section, sections};
 
 impl Roleplay {
-    /// `written` is the writer's summary, assumptions and next steps. It may be empty.
+    /// `written` is the writer's summary, assumptions and next steps. It may be empty. The options that were weighed
+    /// for the first draft stay in the transcript.
     pub(super) fn assemble(&self, written: &str) -> String {
         let (language, workspace, written) = (self.basics.language, self.workspace(), sections(written));
         let by_writer = |purpose| paragraphs(written.iter().filter(|it| it.purpose() == purpose).map(Section::text));
-        let assumptions = Some(by_writer(Purpose::Assumptions)).filter(|text| !text.is_empty());
-        // The work's own next steps are finished work, which the writer's must neither replace nor repeat.
-        let next_steps = Some(workspace.prose(Purpose::NextSteps)).filter(|text| !text.is_empty());
+        // The work's own section has been checked, so the writer's neither replaces nor repeats it.
+        let own_or_written = |purpose| match workspace.prose(purpose) {
+            own if own.is_empty() => by_writer(purpose),
+            own => own,
+        };
 
         let files = workspace.files();
         let listed =
@@ -25,11 +28,10 @@ impl Roleplay {
             by_writer(Purpose::Work),
             workspace.prose(Purpose::Work),
             listed.unwrap_or_default(),
-            workspace.prose(Purpose::Options),
             by_writer(Purpose::Options),
             if checks.is_empty() { checks } else { say!(language, roleplay::checks, checks) },
-            assumptions.unwrap_or_else(|| workspace.prose(Purpose::Assumptions)),
-            next_steps.unwrap_or_else(|| by_writer(Purpose::NextSteps)),
+            own_or_written(Purpose::Assumptions),
+            own_or_written(Purpose::NextSteps),
         ])
     }
 }

@@ -26,6 +26,7 @@ impl App {
         }
         findings.extend(server.scene(place.hub).left.then(|| say!(language, scene::away)));
         findings.extend(cast.is_empty().then(|| say!(language, scene::no_cast)));
+        findings.extend(self.diagnose_log(&server, language).await?);
         if let Err(cap) = self.ledger.check(&Payer { server, member: Some(caller.id) }) {
             let format_time = |time| self.frontend.format_markup(place, Markup::Time(time)).unwrap_or_default();
             let reached = Failure::Cap(cap).reason(Timestamp::now()).explain(language, format_time);

@@ -63,7 +63,7 @@ impl IncomingMessage {
         let may_mention = |piece: &Piece| match piece {
             Piece::Text(text) => text.contains(['@', '＠']),
             Piece::Persona(_) | Piece::Bot(_) => true,
-            Piece::Other(_) | Piece::Forward(_) | Piece::Embed(_) | Piece::Sticker(_) => false,
+            Piece::Member(..) | Piece::Other(_) | Piece::Forward(_) | Piece::Embed(_) | Piece::Sticker(_) => false,
         };
         let replied_to = self.reply_to.as_ref().and_then(|reply| reply.message.as_ref());
         matches!(self.author, Author::Person { .. } | Author::Proxy)
@@ -97,7 +97,9 @@ pub enum Piece {
     Persona(PersonaId),
     /// A mention of the bot or of its managed role.
     Bot(String),
-    /// A mention of anybody or any role else, by name. It calls no persona, even one of that name.
+    /// A mention of a member, with their display name. It calls no persona, even one of that name.
+    Member(UserId, String),
+    /// A mention of any other role, by name. It calls no persona either.
     Other(String),
     /// Somebody else's words, which call nobody.
     Forward(String),

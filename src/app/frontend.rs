@@ -58,6 +58,11 @@ pub trait Frontend: Send + Sync {
     /// Fetches an attachment, giving up with [`FrontendError::TooLarge`] beyond `max_bytes`.
     async fn download(&self, url: &str, max_bytes: usize) -> Result<Vec<u8>, FrontendError>;
 
+    /// The display names of those who were seen lately in the server, but for `except`.
+    fn member_names(&self, _server: ServerId, _except: UserId) -> Vec<String> {
+        Vec::new()
+    }
+
     /// How a message spells `markup`, or `None` if plain words must do.
     fn format_markup(&self, place: Place, markup: Markup<'_>) -> Option<String>;
 }
@@ -181,6 +186,8 @@ pub struct File {
 pub enum Markup<'a> {
     Person(UserId),
     Persona(&'a PersonaId),
+    Role(u64),
+    Channel(HubId),
     /// A link to a message in this place.
     Link(MessageId),
     /// A moment, shown in each reader's own time.

@@ -68,10 +68,15 @@ impl App {
         }
         self.router.enter(self, server, marks, newest);
         // Loaded here, one server at a time, and only the list is kept: thousands arrive at once.
-        let (app, enrolment) = (self.clone(), self.server(server).await?.enrolment());
+        let loaded = self.server(server).await?;
+        let (app, enrolment, has_log) = (self.clone(), loaded.enrolment(), loaded.rules().moderation.log.is_some());
         self.in_background(async move {
             app.frontend.enrol(server, enrolment).await;
             app.expire_hubs(server).await;
+            let asking = async { app.ask_for_approvals(&*app.server(server).await?, false).await };
+            if has_log && let Err(error) = asking.await {
+                tracing::error!(%server, %error, "Could not post the personas that wait for approval");
+            }
         });
         Ok(())
     }

@@ -34,10 +34,14 @@ impl App {
             .collect();
         let report =
             say!(language, privacy::show, lines, hubs = traces.len(), models = language.list(models), kept, choice);
-        Ok([report].into_iter().chain(self.operator_details(language)).collect::<Vec<_>>().join("\n"))
+        let mut own = self.list_characters(server, caller).await?;
+        own.splice(0..0, (!own.is_empty()).then(|| say!(language, privacy::characters)));
+        own.extend(self.list_own_personas(server, caller).await?);
+        Ok([report].into_iter().chain(own).chain(self.operator_details(language)).collect::<Vec<_>>().join("\n"))
     }
 
-    /// Erases the member's lines, the replies they set off and their roleplays, in every hub of the server.
+    /// Erases the member's lines, the replies they set off and their roleplays, in every hub of the server, and their
+    /// characters and proposals.
     pub async fn forget_member(self: &Arc<Self>, server: ServerId, caller: &Caller) -> Result<String> {
         self.erase_member(server, caller, false).await
     }
@@ -56,10 +60,18 @@ impl App {
             privacy.cutoff = privacy.cutoff.max(caller.at);
             privacy.opted_out |= opts_out;
         };
-        self.server(server).await?.promise_erasure(caller.id, &Vec::from_iter(hubs()), cut_off).await?;
+        let loaded = self.server(server).await?;
+        let turn = loaded.personas.changing.lock().await;
+        let proposals = self.store.proposals(server).await?;
+        loaded.promise_erasure(caller.id, &Vec::from_iter(hubs()), cut_off).await?;
+        drop(turn);
 
         let erasing = hubs().into_iter().map(|hub| self.run_command(Place { server, hub }, ForgetMember(caller.id)));
         join_all(erasing).await.into_iter().collect::<Result<()>>()?;
+        self.store.scrub().await?;
+        for proposal in proposals.iter().filter(|proposal| proposal.creator == caller.id) {
+            self.take_down(server, proposal).await;
+        }
         Ok(say!(caller.language, privacy::forgotten, lines = traces.iter().map(|(_, lines)| lines).sum::<u64>()))
     }
 

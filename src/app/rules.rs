@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use super::commands::ObeyChannelRules;
 use super::error::refuse;
+use super::frontend::Markup;
+use super::moderation::used;
 use super::usage::grouped;
 use super::{App, Caller, Result};
 use crate::domain::{HubId, Language, MessageId, Place, ServerId, ServerRules, say};
@@ -23,7 +25,8 @@ pub struct LimitChanges {
 }
 
 impl App {
-    pub async fn change_limits(&self, server: ServerId, changes: LimitChanges, language: Language) -> Result<String> {
+    pub async fn change_limits(&self, server: ServerId, changes: LimitChanges, caller: &Caller) -> Result<String> {
+        let language = caller.language;
         if let Some(limit) = self.settings.daily_tokens.filter(|&limit| changes.daily_tokens > Some(limit)) {
             refuse!(language, rules::only_lower, limit = grouped(limit));
         }
@@ -33,6 +36,7 @@ impl App {
         let server = self.server(server).await?;
         if changes != LimitChanges::default() {
             server.change_rules(|rules| changes.apply(rules)).await?;
+            self.log_deed(&server, caller.id, |language| changes.describe(language));
         }
 
         let (rules, limit) = (server.rules(), self.ledger.limit(&server));
@@ -47,21 +51,21 @@ impl App {
         Ok(say!(language, rules::limits, daily, member_share, member_turns, chain, roleplays))
     }
 
-    /// `mention` spells a channel or category.
     pub async fn change_channels(
         self: &Arc<Self>,
         server: ServerId,
         [allow, deny]: [Option<HubId>; 2],
         caller: &Caller,
-        mention: impl Fn(HubId) -> String,
     ) -> Result<String> {
         let language = caller.language;
         if allow.is_some() && allow == deny {
             refuse!(language, rules::both_ways);
         }
-        let loaded = self.server(server).await?;
+        let (loaded, mention) = (self.server(server).await?, |hub| self.markup(server, Markup::Channel(hub)));
         if allow.or(deny).is_some() {
             loaded.change_rules(|rules| apply_channels(rules, allow, deny, caller.at)).await?;
+            let options = [("allow", allow.map(mention)), ("deny", deny.map(mention))];
+            self.log_deed(&loaded, caller.id, |language| used("/teahouse channels", options, language));
             for hub in self.router.awake(server) {
                 if let Err(error) = self.run_command(Place { server, hub }, ObeyChannelRules).await {
                     tracing::warn!(%hub, %error, "A hub could not be checked against the new channel rules");
@@ -70,7 +74,7 @@ impl App {
         }
 
         let rules = loaded.rules();
-        let list = |places: &BTreeSet<HubId>| language.list(places.iter().copied().map(&mention));
+        let list = |places: &BTreeSet<HubId>| language.list(places.iter().copied().map(mention));
         let mut parts = vec![match (rules.allowed.is_empty(), rules.denied.is_empty()) {
             (true, true) => say!(language, rules::everywhere),
             (true, false) => say!(language, rules::everywhere_but, denied = list(&rules.denied)),
@@ -86,6 +90,17 @@ impl App {
 }
 
 impl LimitChanges {
+    fn describe(self, language: Language) -> String {
+        let options = [
+            ("daily_tokens", self.daily_tokens),
+            ("member_share", self.member_share),
+            ("member_turns", self.member_turns),
+            ("chain", self.chain),
+            ("roleplays", self.roleplays),
+        ];
+        used("/teahouse limits", options.map(|(name, value)| (name, value.map(grouped))), language)
+    }
+
     fn apply(self, rules: &mut ServerRules) {
         if let Some(tokens) = self.daily_tokens {
             rules.daily_tokens = (tokens > 0).then_some(tokens);

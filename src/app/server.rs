@@ -13,8 +13,12 @@ use super::frontend::Enrolment;
 use super::ledger::Account;
 use super::persona_set::PersonaSet;
 use super::server_personas::{Operators, ServerPersonas};
-use crate::domain::{HubId, MessageId, Persona, PersonaId, Privacy, Scene, ServerId, ServerRules, Timestamp, UserId};
+use crate::domain::{
+    HubId, MessageId, Persona, PersonaId, PlayerCharacter, Players, Privacy, Scene, ServerId, ServerRules, Timestamp,
+    UserId,
+};
 use crate::engine::character::Character;
+use crate::engine::forbidden::Forbidden;
 use crate::store::{Result, Store};
 
 const PACE_WINDOW: Duration = Duration::from_mins(1);
@@ -41,7 +45,10 @@ pub struct Server {
     /// Held from reading a value to saving its change.
     editing: tokio::sync::Mutex<()>,
     rules: Mutex<Arc<ServerRules>>,
+    /// Made from the rules on first use.
+    forbidden: Mutex<Option<Arc<Forbidden>>>,
     scenes: Mutex<HashMap<HubId, Arc<Scene>>>,
+    players: Mutex<Arc<Players>>,
     privacy: Mutex<HashMap<UserId, Privacy>>,
     paces: Mutex<HashMap<UserId, Pace>>,
 }
@@ -81,6 +88,7 @@ impl Servers {
         }
         let (store, today) = (&self.store, Timestamp::now().day());
         let scenes = store.scenes(id).await?.into_iter().map(|(hub, scene)| (hub, Arc::new(scene))).collect();
+        let (privacy, players) = store.members(id).await?;
         let server = Arc::new(Server {
             id,
             account: Mutex::new(Account::new(today, store.tokens_spent_in(id, today).await?)),
@@ -91,7 +99,9 @@ impl Servers {
             editing: tokio::sync::Mutex::default(),
             rules: Mutex::new(Arc::new(store.rules(id).await?)),
             scenes: Mutex::new(scenes),
-            privacy: Mutex::new(store.privacy(id).await?),
+            forbidden: Mutex::default(),
+            players: Mutex::new(Arc::new(players)),
+            privacy: Mutex::new(privacy),
             paces: Mutex::default(),
         });
         *slot = Arc::downgrade(&server);
@@ -133,6 +143,32 @@ impl Server {
         change(&mut rules);
         self.store.save_rules(self.id, &rules).await?;
         *self.rules.lock() = Arc::new(rules);
+        *self.forbidden.lock() = None;
+        Ok(())
+    }
+
+    pub fn forbidden(&self) -> Arc<Forbidden> {
+        let make = || {
+            let moderation = &self.rules().moderation;
+            Arc::new(Forbidden::new(&moderation.words, moderation.forbids_links))
+        };
+        self.forbidden.lock().get_or_insert_with(make).clone()
+    }
+
+    pub fn players(&self) -> Arc<Players> {
+        self.players.lock().clone()
+    }
+
+    pub async fn change_characters(
+        &self,
+        member: UserId,
+        change: impl FnOnce(&mut Vec<PlayerCharacter>),
+    ) -> Result<()> {
+        let _editing = self.editing.lock().await;
+        let mut characters = self.players().of(member).to_vec();
+        change(&mut characters);
+        self.store.save_characters(self.id, member, &characters).await?;
+        Arc::make_mut(&mut self.players.lock()).0.insert(member, characters);
         Ok(())
     }
 
@@ -167,7 +203,8 @@ impl Server {
         Ok(())
     }
 
-    /// Like [`Server::change_privacy`], and also saves that each of `hubs` must erase the member's words.
+    /// Like [`Server::change_privacy`], and also erases the member's characters and proposals, and saves that each of
+    /// `hubs` must erase their words.
     pub async fn promise_erasure(
         &self,
         member: UserId,
@@ -178,6 +215,7 @@ impl Server {
         let mut privacy = self.privacy(member);
         change(&mut privacy);
         self.store.promise_erasure(self.id, member, privacy, hubs).await?;
+        Arc::make_mut(&mut self.players.lock()).0.remove(&member);
         self.privacy.lock().insert(member, privacy);
         Ok(())
     }

@@ -50,6 +50,9 @@ pub fn check(persona: &Persona) -> Result<(), CardError> {
     if persona.temperature.is_some_and(|temperature| !TEMPERATURES.contains(&temperature)) {
         return Err(CardError::Temperature);
     }
+    if persona.talkativeness.is_some_and(|talkativeness| !(0.0..=1.0).contains(&talkativeness)) {
+        return Err(CardError::Talkativeness);
+    }
     lore(persona.lore.entries.iter())
 }
 

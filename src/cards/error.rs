@@ -44,6 +44,7 @@ pub enum CardError {
     TooManyTools,
     Alias { alias: String },
     Temperature,
+    Talkativeness,
     OnLine { line: usize, cause: Box<CardError> },
 }
 
@@ -95,6 +96,7 @@ impl CardError {
             Self::TooManyAliases => say!(language, cards::too_many_aliases, limit = ALIASES),
             Self::TooManyTools => say!(language, cards::too_many_tools, limit = TOOLS),
             Self::Alias { alias } => say!(language, cards::bad_alias, alias = excerpt(alias), limit = NAME_CHARS),
+            Self::Talkativeness => say!(language, cards::bad_talkativeness),
             Self::Temperature => {
                 say!(language, cards::bad_temperature, low = TEMPERATURES.start(), high = TEMPERATURES.end())
             }

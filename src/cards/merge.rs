@@ -17,6 +17,7 @@ pub fn inherit(card: &mut Card, old: Card) {
         card.persona.tools = old.persona.tools;
     }
     card.persona.model = card.persona.model.take().or(old.persona.model);
+    card.persona.talkativeness = card.persona.talkativeness.or(old.persona.talkativeness);
     card.persona.order = card.persona.order.or(old.persona.order);
 }
 

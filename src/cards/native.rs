@@ -27,6 +27,7 @@ struct File {
     model: Option<String>,
     temperature: Option<f64>,
     use_memory: Option<bool>,
+    talkativeness: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<String>,
     prompt: Option<String>,
@@ -60,6 +61,7 @@ pub fn to_toml(persona: &Persona, avatar: Option<String>, original: Option<&Valu
         model: persona.model,
         temperature: persona.temperature,
         use_memory: (!persona.use_memory).then_some(false),
+        talkativeness: persona.talkativeness,
         tools: persona.tools,
         prompt: Some(persona.prompt),
         greeting: persona.greeting,
@@ -144,6 +146,7 @@ impl File {
             model: tidy_optional(self.model),
             temperature: self.temperature,
             use_memory: self.use_memory.unwrap_or(true),
+            talkativeness: self.talkativeness,
             tools: check::tidy_tools(self.tools),
             lore: self.lore.unwrap_or_default(),
             order: self.order,
@@ -179,6 +182,7 @@ fn key_of(error: &CardError) -> &'static str {
         CardError::TooLong { field, .. } => field,
         CardError::TooManyAliases | CardError::Alias { .. } => "aliases",
         CardError::TooManyTools => "tools",
+        CardError::Talkativeness => "talkativeness",
         CardError::Temperature => "temperature",
         _ => "lore",
     }

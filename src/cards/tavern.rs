@@ -106,11 +106,17 @@ pub fn read(card: Fields, name: Name) -> Result<Persona, CardError> {
         model: ours.text(&["model"]),
         temperature: ours.number("temperature"),
         use_memory: ours.flag("use_memory").unwrap_or(true),
+        talkativeness: talkativeness(card),
         tools: tidy_tools(ours.words(&["tools"])),
         lore: book::read(card.remarks().fields(book_of(card).unwrap_or(&Value::Null)))?,
         order: ours.integer("order"),
         avatar: None,
     })
+}
+
+/// SillyTavern writes it as text, and older cards have it outside `extensions`.
+fn talkativeness(card: Fields) -> Option<f64> {
+    card.child("extensions").or(card).number("talkativeness").map(|number| number.clamp(0.0, 1.0))
 }
 
 /// The lorebook in a card.
@@ -314,6 +320,10 @@ fn edit_extensions(data: &mut Value, persona: &Persona, card: Fields) {
     replace(&mut ours, "use_memory", (!persona.use_memory).then_some(false));
     replace(&mut ours, "tools", Some(persona.tools.clone()).filter(|tools| !tools.is_empty()));
     replace(&mut ours, "order", persona.order);
+    if talkativeness(card) != persona.talkativeness {
+        replace(data, "talkativeness", Value::Null);
+        replace(&mut data["extensions"], "talkativeness", persona.talkativeness);
+    }
     replace(&mut data["extensions"], "teahouse", Some(ours).filter(|ours| *ours != json!({})));
 }
 

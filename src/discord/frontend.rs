@@ -10,7 +10,7 @@ use super::{Discord, snowflake};
 use crate::app::frontend::{
     ChannelInfo, Enrolment, Frontend, FrontendError, FrontendSettings, HistoryPage, Markup, Notice, Post, Voice,
 };
-use crate::domain::{MessageId, Place, Posted, ServerId};
+use crate::domain::{MessageId, Place, Posted, ServerId, UserId};
 
 /// A channel's webhooks may send 30 messages a minute between them, and edits may count.
 const DRAFT_INTERVAL: Duration = Duration::from_secs(2);
@@ -104,10 +104,16 @@ impl Frontend for Discord {
         self.rest.download(url, max_bytes).await
     }
 
+    fn member_names(&self, server: ServerId, except: UserId) -> Vec<String> {
+        self.members.names(server, except)
+    }
+
     fn format_markup(&self, place: Place, markup: Markup<'_>) -> Option<String> {
         Some(match markup {
             Markup::Person(user) => format!("<@{user}>"),
             Markup::Persona(persona) => format!("<@&{}>", self.role_of(place.server, persona)?),
+            Markup::Role(role) => format!("<@&{role}>"),
+            Markup::Channel(channel) => format!("<#{channel}>"),
             Markup::Link(message) => format!("https://discord.com/channels/{}/{}/{message}", place.server, place.hub),
             Markup::Time(time) => format!("<t:{}:f>", time.millis() / 1000),
         })

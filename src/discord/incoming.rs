@@ -29,14 +29,23 @@ pub struct Members(Mutex<Recent<(ServerId, UserId), Member, 8192>>);
 
 impl Members {
     /// For a member who has used a command, and may not have spoken.
-    pub(super) fn note_nickname(&self, server: ServerId, member: UserId, nickname: Option<&str>) {
-        self.0.lock().entry((server, member)).nickname = nickname.map(Box::from);
+    pub(super) fn note_name(&self, server: ServerId, user: &User, nickname: Option<&str>) {
+        let mut members = self.0.lock();
+        let member = members.entry((server, UserId(user.id.get())));
+        (member.name, member.is_nickname) = (nickname.unwrap_or(user.display_name()).into(), nickname.is_some());
+    }
+
+    pub(super) fn names(&self, server: ServerId, except: UserId) -> Vec<String> {
+        let members = self.0.lock();
+        let others = members.iter().filter(|((theirs, member), _)| *theirs == server && *member != except);
+        others.map(|(_, member)| member.name.to_string()).collect()
     }
 }
 
 #[derive(Clone, Default)]
 struct Member {
-    nickname: Option<Box<str>>,
+    name: Box<str>,
+    is_nickname: bool,
     roles: Box<[RoleId]>,
 }
 
@@ -175,7 +184,7 @@ impl Reader<'_> {
                 let id = id.and_then(|id| id.as_str().parse().ok()).unwrap_or_default();
                 match self.mention(&markup["sigil"], id, mentioned) {
                     Piece::Text(channel) => channel,
-                    Piece::Bot(name) | Piece::Other(name) => format!("@{name}"),
+                    Piece::Bot(name) | Piece::Member(_, name) | Piece::Other(name) => format!("@{name}"),
                     _ => format!("@{}", self.server.role(id).map_or(UNKNOWN, |role| &role.name)),
                 }
             }
@@ -197,7 +206,7 @@ impl Reader<'_> {
             _ => {
                 let user = mentioned.iter().find(|user| user.id.get() == id);
                 let name = user.map_or_else(|| UNKNOWN.to_owned(), |user| self.name(user));
-                if id == self.server.bot.0 { Piece::Bot(name) } else { Piece::Other(name) }
+                if id == self.server.bot.0 { Piece::Bot(name) } else { Piece::Member(UserId(id), name) }
             }
         }
     }
@@ -207,12 +216,13 @@ impl Reader<'_> {
             self.meet(user, member);
         }
         let name = Some(user.display_name()).filter(|name| !name.is_empty()).unwrap_or(UNKNOWN);
-        self.member(user).nickname.map_or_else(|| name.to_owned(), String::from)
+        let member = self.member(user);
+        if member.is_nickname { member.name.into() } else { name.to_owned() }
     }
 
     fn meet(&self, user: &User, member: &payload::Member) {
-        *self.members.0.lock().entry((self.server.id, UserId(user.id.get()))) =
-            Member { nickname: member.nick.as_deref().map(Box::from), roles: member.roles.as_slice().into() };
+        self.members.note_name(self.server.id, user, member.nick.as_deref());
+        self.members.0.lock().entry((self.server.id, UserId(user.id.get()))).roles = member.roles.as_slice().into();
     }
 
     fn member(&self, user: &User) -> Member {

@@ -54,7 +54,7 @@ pub enum InteractionKind {
 }
 
 enum Given {
-    /// Also the id of a channel or a file.
+    /// Also the id of a channel, a member, a role or a file.
     Text(String),
     Integer(i64),
     Flag(bool),
@@ -67,6 +67,8 @@ pub struct Member {
     pub name: String,
     /// In this place, as Discord worked them out.
     pub permissions: Permissions,
+    /// Without `@everyone`.
+    pub roles: Vec<u64>,
 }
 
 impl Interaction {
@@ -85,7 +87,7 @@ impl Interaction {
             }
         };
         let (member, server) = (raw.member?, ServerId(raw.guild_id?.get()));
-        discord.members.note_nickname(server, UserId(member.user.id.get()), member.nick.as_deref());
+        discord.members.note_name(server, &member.user, member.nick.as_deref());
         let shown = target_id.as_ref().and_then(|id| resolved.messages.remove(id)).or(raw.message);
         let message: Option<Message> = shown.as_deref().and_then(read_part);
         // A menu or a button works even on a message that cannot be read.
@@ -101,6 +103,7 @@ impl Interaction {
                 id: UserId(member.user.id.get()),
                 name: member.nick.as_deref().unwrap_or(member.user.display_name()).to_owned(),
                 permissions: member.permissions,
+                roles: member.roles.into_iter().map(u64::from).collect(),
             },
             language: Language::of_locale(&raw.locale),
             upload_bytes: raw.attachment_size_limit.unwrap_or(DEFAULT_UPLOAD_BYTES),
@@ -143,7 +146,16 @@ impl Interaction {
 
     /// A channel or a category.
     pub fn channel(&self, name: &str) -> Option<HubId> {
-        self.typed(name)?.parse().ok().map(HubId)
+        self.id_in(name).map(HubId)
+    }
+
+    pub fn user(&self, name: &str) -> Option<UserId> {
+        self.id_in(name).map(UserId)
+    }
+
+    /// The id of whatever was picked in the option.
+    pub fn id_in(&self, name: &str) -> Option<u64> {
+        self.typed(name)?.parse().ok()
     }
 
     pub fn attachment(&self, name: &str) -> Option<Attachment> {

@@ -13,6 +13,10 @@ impl<K: Eq + Hash, V: Default, const N: usize> Recent<K, V, N> {
         self.0.peek(key)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.0.iter()
+    }
+
     pub fn entry(&mut self, key: K) -> &mut V {
         if self.0.get_mut(&key).is_none() && self.0.len() == N {
             self.0.remove_lru();

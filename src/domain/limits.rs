@@ -36,3 +36,7 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
+
+/// The longest name that Discord allows a member.
+pub const PLAYER_NAME_CHARS: usize = 32;
+pub const PLAYER_DESCRIPTION_CHARS: usize = 500;

@@ -33,6 +33,9 @@ pub struct Persona {
     pub model: Option<String>,
     pub temperature: Option<f64>,
     pub use_memory: bool,
+    /// From 0 to 1: how readily it is picked, of several, to react in a lively scene.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub talkativeness: Option<f64>,
     /// The names of built-in tools, MCP servers and single MCP tools (`SERVER__tool`).
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<String>,
@@ -59,6 +62,7 @@ impl Persona {
             model: None,
             temperature: None,
             use_memory: true,
+            talkativeness: None,
             tools: Vec::new(),
             lore: Lorebook::default(),
             order: None,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HubId, MessageId, PersonaId};
+use super::{HubId, MessageId, Moderation, PersonaId};
 
 const PAST_RULES_KEPT: usize = 50;
 
@@ -25,6 +25,8 @@ pub struct ServerRules {
     /// The two lists as they used to be, oldest first. What was said where they forbade it is never read in later.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub past: Vec<PastChannelRules>,
+    #[serde(skip_serializing_if = "Moderation::is_unset")]
+    pub moderation: Moderation,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +48,7 @@ impl Default for ServerRules {
             allowed: BTreeSet::new(),
             denied: BTreeSet::new(),
             past: Vec::new(),
+            moderation: Moderation::default(),
         }
     }
 }
@@ -87,6 +90,7 @@ pub struct Scene {
     /// Without one, a thread has its parent's and a channel has everybody.
     pub cast: Option<Cast>,
     pub follow: bool,
+    pub mode: Mode,
     pub setting: String,
     pub notes: String,
     /// Nothing up to here is ever read in or quoted again.
@@ -95,6 +99,18 @@ pub struct Scene {
     pub left: bool,
     /// How often personas have greeted here, so that each time they can choose another greeting.
     pub greetings: u64,
+}
+
+/// What gives a persona a turn. Each mode does all that the one before it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Mentions,
+    /// Its name, said as a word.
+    Names,
+    /// A line that addressed nobody.
+    Lively,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

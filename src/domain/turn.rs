@@ -36,6 +36,10 @@ pub enum Cause {
     Reply,
     BotMention,
     Follow,
+    /// Its name was said, with no `@`.
+    Name,
+    /// The line addressed nobody, and the program picked who may react.
+    Lively,
     Persona,
     Rotation,
     /// Fixed words, with no model call: a greeting, or `Host`.
@@ -71,13 +75,18 @@ impl TurnRequest {
         (self.line, &self.persona) == (other.line, &other.persona)
     }
 
-    /// Whether `line` is something that was said to the persona.
+    /// Whether `line` is what the persona answers or reacts to.
     pub fn has_question(&self) -> bool {
-        self.is_from_person() || self.cause == Cause::Persona
+        self.is_from_person() || matches!(self.cause, Cause::Persona | Cause::Lively)
+    }
+
+    /// Nobody is waiting for it, so the persona may decline. A reroll is asked for.
+    pub fn is_unasked(&self) -> bool {
+        self.cause == Cause::Lively && self.redo.is_none()
     }
 
     pub fn is_from_person(&self) -> bool {
-        matches!(self.cause, Cause::Mention | Cause::Reply | Cause::BotMention | Cause::Follow)
+        matches!(self.cause, Cause::Mention | Cause::Reply | Cause::BotMention | Cause::Follow | Cause::Name)
     }
 }
 
@@ -136,6 +145,8 @@ pub enum Outcome {
     /// A failure as older versions stored it: the explanation that the room was given.
     Failed(String),
     Stopped,
+    /// The persona was not asked, and had nothing to say.
+    Passed,
     /// The calling line was deleted or rerolled.
     Withdrawn,
     Busy,

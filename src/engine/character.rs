@@ -13,6 +13,8 @@ pub use self::review::{Review, listed};
 use super::lore::Lore;
 use super::macros::{self, Scope};
 use super::markdown::without_comments;
+use super::search::terms;
+use crate::domain::limits::PLAYER_NAME_CHARS;
 use crate::domain::{Language, LoreEntry, Persona, PersonaId, clip_to_tokens, estimate_tokens, say};
 
 /// Shares of what a model reads, in percent. What the card leaves of its share goes to those of the others that need it.
@@ -24,14 +26,13 @@ const REMINDER: usize = 5;
 const LONGEST_REMINDER: usize = 15;
 /// Example dialogue up to this long is kept even beside a prompt that has to be clipped.
 const SHORT_EXAMPLES: usize = 4;
-/// The longest name that Discord allows a member.
-const USER_CHARS: usize = 32;
 
 pub struct Character {
     pub id: PersonaId,
     pub persona: Persona,
     language: OnceLock<Language>,
     lore: OnceLock<Lore>,
+    topics: OnceLock<Vec<String>>,
     log_partial_search: Once,
 }
 
@@ -54,7 +55,8 @@ pub struct Room {
 
 impl Character {
     pub fn new(id: PersonaId, persona: Persona) -> Self {
-        Self { id, persona, language: OnceLock::new(), lore: OnceLock::new(), log_partial_search: Once::new() }
+        let (language, lore, topics) = Default::default();
+        Self { id, persona, language, lore, topics, log_partial_search: Once::new() }
     }
 
     /// The language of the card, and so of the fixed text around it, which must not change with the asker. Worked out
@@ -78,6 +80,14 @@ impl Character {
                 );
             }
             lore
+        })
+    }
+
+    /// The terms that the start of its card has.
+    pub fn topics(&self) -> &[String] {
+        self.topics.get_or_init(|| {
+            let Persona { about, prompt, .. } = &self.persona;
+            terms::of(&format!("{} {}", about.as_deref().unwrap_or_default(), clip_to_tokens(prompt, 500)))
         })
     }
 
@@ -189,7 +199,7 @@ impl Character {
 
     /// With room for a long name wherever it names the user.
     fn reminder_tokens(&self) -> usize {
-        estimate_tokens(&self.reminder(&"n".repeat(USER_CHARS), usize::MAX))
+        estimate_tokens(&self.reminder(&"n".repeat(PLAYER_NAME_CHARS), usize::MAX))
     }
 }
 

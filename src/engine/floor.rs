@@ -15,9 +15,9 @@ const MERGED_LINES: usize = 10;
 const UNANSWERED_TURNS: u32 = 12;
 const OPEN_TURNS: u32 = 60;
 /// How many times the usual wait a person gets who is typing or was just mentioned.
-const PATIENCE: u32 = 6;
+pub const PATIENCE: u32 = 6;
 /// Discord repeats a typing event within this time for as long as somebody types.
-const TYPING_LASTS: Duration = Duration::from_secs(10);
+pub const TYPING_LASTS: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct Floor {

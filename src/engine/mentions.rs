@@ -91,6 +91,22 @@ pub fn find(text: &str, sets: &[&Names]) -> Vec<Mention> {
     found
 }
 
+/// The names that `text` says as words, with no `@`, in order.
+pub fn find_bare(text: &str, names: &Names) -> Vec<Mention> {
+    let (mut found, unspoken) = (Vec::<Mention>::new(), unspoken_parts(text));
+    for (at, first) in text.char_indices() {
+        let (before, rest) = text.split_at(at);
+        if found.last().is_some_and(|last| at < last.range.end) || runs_on(before, rest) || unspoken.contains(at) {
+            continue;
+        }
+        // One Chinese character is part of too many words.
+        let is_word = |length: usize| length > first.len_utf8() && !runs_on(&rest[..length], &rest[length..]);
+        let longest = names.opening(rest).names.into_iter().rfind(|&(length, _)| is_word(length));
+        found.extend(longest.map(|(length, target)| Mention { range: at..at + length, target: target.clone() }));
+    }
+    found
+}
+
 /// How many bytes of a growing text are safe to show: all but a last `@` whose name may be half-arrived.
 pub fn settled(text: &str, sets: &[&Names]) -> usize {
     let undecided = |&(at, sign): &(usize, &str)| {

@@ -5,6 +5,7 @@
 //! the one before and the provider's cache is hit.
 
 mod knowledge;
+mod players;
 mod tools;
 
 use std::sync::Arc;
@@ -12,13 +13,14 @@ use std::sync::Arc;
 pub use self::knowledge::{Knowledge, WorldBook};
 pub use self::tools::{TOOLS, ToolContext};
 use super::character::{Character, Room};
+use super::lively::PASS;
 use super::lore::{Lore, MAX_SCAN_DEPTH};
 use super::mentions::{self, Names};
 use super::today::today;
 use super::transcript::{Transcript, excerpt, indent};
 use crate::domain::{
-    Language, Line, LoreEntry, MessageId, PassageId, Picture, Prompt, Role, Scene, Sources, Timestamp, clip_to_tokens,
-    estimate_tokens, say,
+    HubId, Language, Line, LoreEntry, MessageId, PassageId, Picture, Players, Prompt, Role, Scene, Sources, Timestamp,
+    clip_to_tokens, estimate_tokens, say,
 };
 
 /// Shares of the budget, in percent. Those of the card and its lore are in `character`, and history gets whatever is left.
@@ -37,6 +39,8 @@ pub struct Context<'a> {
     pub speaker: &'a Character,
     pub cast: &'a [Arc<Character>],
     pub personas: &'a Names,
+    pub players: &'a Players,
+    pub hub: HubId,
     pub scene: &'a Scene,
     pub all_ages: bool,
     pub now: Timestamp,
@@ -46,6 +50,8 @@ pub struct Context<'a> {
     pub planned_cut: MessageId,
     /// The lines to answer, oldest first. None when the rotation reached the speaker.
     pub calling: &'a [Line],
+    /// Those lines addressed nobody, so the speaker may decline.
+    pub is_unasked: bool,
     pub knowledge: &'a Knowledge,
     pub pictures: Vec<Picture>,
     /// There are pictures in view that the model is not shown.
@@ -106,6 +112,10 @@ pub fn compose(mut context: Context<'_>) -> Composed {
         let summary = indent(clip_to_tokens(context.summary, context.share(SUMMARY)));
         prompt.push(Role::User, &say!(context.speaker.language(), prompt::summary, summary));
     }
+    let lines = if remembers { context.history } else { context.calling };
+    if let Some(players) = context.players(lines) {
+        prompt.push(Role::User, &players);
+    }
     // Measured without the cue, so that a line is clipped at the same place in every request.
     let after_card = context.budget.saturating_sub(estimate_tokens(&prompt.system));
     // A long card and many tools together must still leave room for the talk.
@@ -116,7 +126,6 @@ pub fn compose(mut context: Context<'_>) -> Composed {
     prompt.cue.clone_from(&cue.text);
     let room = context.budget.saturating_sub(prompt.estimated_tokens() + for_tools + LINE_OVERHEAD);
 
-    let lines = if remembers { context.history } else { context.calling };
     let mut entries: Vec<_> =
         lines.iter().filter(|line| !line.withheld).map(|line| context.entry(line, line_tokens)).collect();
     let mut is_question_clipped = context.calling.iter().any(|line| estimate_tokens(&line.text) > line_tokens);
@@ -326,6 +335,9 @@ impl Context<'_> {
         let language = language.unwrap_or(self.language);
         let order = self.calling.iter().find_map(|line| self.order_chinese(language, line));
         let in_language = order.unwrap_or_else(|| say!(language, prompt::in_their_language));
+        if self.is_unasked {
+            return say!(language, prompt::react_or_pass, name, asker, in_language, pass = PASS);
+        }
         if is_latest || !self.speaker.persona.use_memory {
             return say!(language, prompt::answer, name, asker, in_language);
         }

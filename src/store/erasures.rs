@@ -2,11 +2,12 @@
 
 use sqlx::{AnyConnection, query, query_scalar};
 
-use super::{Result, Store, servers};
+use super::{Result, Store, members};
 use crate::domain::{HubId, Privacy, ServerId, UserId};
 
 impl Store {
     /// Saves the member's new cut-off and, in the same transaction, that each of these hubs must erase their words.
+    /// Their characters and proposals go at once.
     pub async fn promise_erasure(
         &self,
         server: ServerId,
@@ -15,7 +16,13 @@ impl Store {
         hubs: &[HubId],
     ) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
-        servers::save_privacy(&mut transaction, server, member, privacy).await?;
+        members::save_privacy(&mut transaction, server, member, privacy).await?;
+        for statement in [
+            "UPDATE members SET characters = NULL WHERE server = $1 AND member = $2",
+            "DELETE FROM proposals WHERE server = $1 AND creator = $2",
+        ] {
+            query(statement).bind(i64::from(server)).bind(i64::from(member)).execute(&mut *transaction).await?;
+        }
         for &hub in hubs {
             query(
                 "INSERT INTO owed_erasures (hub, member) SELECT hub, $3 FROM hubs WHERE server = $1 AND hub = $2

@@ -13,13 +13,14 @@ use sqlx::{AnyConnection, Connection, SqlStr, query_as, query_scalar};
 use super::Location;
 
 /// Listed by hand, because sqlx's macro for this has the build compile both database drivers a second time.
-const MIGRATIONS: [(&str, &str); 6] = [
+const MIGRATIONS: [(&str, &str); 7] = [
     ("hubs", include_str!("../../migrations/0001_hubs.sql")),
     ("discord", include_str!("../../migrations/0002_discord.sql")),
     ("bots", include_str!("../../migrations/0003_bots.sql")),
     ("teams and erasures", include_str!("../../migrations/0004_teams_and_erasures.sql")),
     ("tools", include_str!("../../migrations/0005_tools.sql")),
     ("library", include_str!("../../migrations/0006_library.sql")),
+    ("members at play", include_str!("../../migrations/0007_members_at_play.sql")),
 ];
 
 pub(super) static MIGRATOR: LazyLock<Migrator> = LazyLock::new(|| {

@@ -14,10 +14,10 @@ pub struct PersonaRecord {
 
 /// A card as its columns hold it. Packing and unpacking a large one takes a while, so the caller chooses the thread.
 pub struct PackedCard {
-    persona: String,
-    avatar: Option<Vec<u8>>,
-    portrait: Option<Vec<u8>>,
-    original: Option<String>,
+    pub(super) persona: String,
+    pub(super) avatar: Option<Vec<u8>>,
+    pub(super) portrait: Option<Vec<u8>>,
+    pub(super) original: Option<String>,
 }
 
 impl PackedCard {

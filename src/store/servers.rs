@@ -1,15 +1,14 @@
-//! Servers: their rules, scenes and members' choices, and their data's end once the bot has left.
+//! Servers: their rules and scenes, and their data's end once the bot has left.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::{AnyConnection, AssertSqlSafe, query, query_as, query_scalar};
 
 use super::hubs::HUB_TABLES;
 use super::{Result, Store};
-use crate::domain::{Collection, HubId, Place, Privacy, Scene, ServerId, ServerRules, Timestamp, UserId};
+use crate::domain::{Collection, HubId, Place, Scene, ServerId, ServerRules, Timestamp};
 
 impl Store {
     /// Notes that the bot is in this server.
@@ -64,7 +63,7 @@ impl Store {
         for server in gone.fetch_all(&self.pool).await? {
             self.forget_discord_server(server.into()).await?;
             self.forget_collection(Collection::Server(server.into())).await?;
-            for table in ["personas", "scenes", "members", "spending", "member_spending"] {
+            for table in ["personas", "proposals", "scenes", "members", "spending", "member_spending"] {
                 query(AssertSqlSafe(format!("DELETE FROM {table} WHERE server = $1")))
                     .bind(server)
                     .execute(&self.pool)
@@ -93,14 +92,6 @@ impl Store {
         self.by_id("SELECT hub, scene FROM scenes WHERE server = $1", server).await
     }
 
-    pub async fn privacy(&self, server: ServerId) -> Result<HashMap<UserId, Privacy>> {
-        self.by_id("SELECT member, privacy FROM members WHERE server = $1", server).await
-    }
-
-    pub async fn save_privacy(&self, server: ServerId, member: UserId, privacy: Privacy) -> Result<()> {
-        save_privacy(&mut *self.pool.acquire().await?, server, member, privacy).await
-    }
-
     async fn by_id<K, V>(&self, statement: &'static str, server: ServerId) -> Result<HashMap<K, V>>
     where
         K: From<i64> + Eq + Hash,
@@ -112,27 +103,10 @@ impl Store {
 }
 
 pub(super) async fn save_scene(db: &mut AnyConnection, place: Place, scene: &Scene) -> Result<()> {
-    let statement = "INSERT INTO scenes (server, hub, scene) VALUES ($1, $2, $3) ON CONFLICT (server, hub) DO UPDATE SET scene = $3";
-    save_by_id(db, statement, place.server, place.hub.into(), scene).await
-}
-
-pub(super) async fn save_privacy(
-    db: &mut AnyConnection,
-    server: ServerId,
-    member: UserId,
-    privacy: Privacy,
-) -> Result<()> {
-    let statement = "INSERT INTO members (server, member, privacy) VALUES ($1, $2, $3) ON CONFLICT (server, member) DO UPDATE SET privacy = $3";
-    save_by_id(db, statement, server, member.into(), &privacy).await
-}
-
-async fn save_by_id(
-    db: &mut AnyConnection,
-    statement: &'static str,
-    server: ServerId,
-    id: i64,
-    value: &impl Serialize,
-) -> Result<()> {
-    query(statement).bind(i64::from(server)).bind(id).bind(serde_json::to_string(value)?).execute(db).await?;
+    let statement = query(
+        "INSERT INTO scenes (server, hub, scene) VALUES ($1, $2, $3) ON CONFLICT (server, hub) DO UPDATE SET scene = $3",
+    );
+    let scene = serde_json::to_string(scene)?;
+    statement.bind(i64::from(place.server)).bind(i64::from(place.hub)).bind(scene).execute(db).await?;
     Ok(())
 }

@@ -183,5 +183,5 @@ async fn a_left_server_loses_its_lines_at_once_and_the_rest_later(store: Store) 
 
     store.purge_servers(Timestamp::from_millis(101)).await.unwrap();
     assert_eq!(store.scenes(PLACE.server).await.unwrap(), [].into());
-    assert_eq!(store.privacy(PLACE.server).await.unwrap(), [].into());
+    assert_eq!(store.members(PLACE.server).await.unwrap().0, [].into());
 }

@@ -37,6 +37,7 @@ mod setup;
 mod shards;
 mod stand_in;
 mod start_up;
+mod table;
 mod terminal;
 mod today;
 mod tools;

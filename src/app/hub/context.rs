@@ -10,7 +10,8 @@ use crate::app::model_caller::Failure;
 use crate::app::persona_set::PersonaSet;
 use crate::app::server::TooFast;
 use crate::domain::{
-    FailureReason, HubId, Language, MessageId, PersonaId, Place, Privacy, Scene, ServerRules, Timestamp, UserId,
+    FailureReason, HubId, Language, MessageId, PersonaId, Place, Players, Privacy, Scene, ServerRules, Timestamp,
+    UserId,
 };
 use crate::tools::Tool;
 use crate::tools::dice::{DiceError, Roll};
@@ -32,6 +33,7 @@ pub trait Environment {
     /// The saved scene of any hub of the server.
     fn scene(&self, hub: HubId) -> Arc<Scene>;
     fn privacy(&self, member: UserId) -> Privacy;
+    fn players(&self) -> Arc<Players>;
     /// The model of this name, or the default model if there is none.
     fn model(&self, name: Option<&str>) -> ModelInfo<'_>;
     /// How long people get to speak in each round of an open floor.
@@ -83,6 +85,20 @@ impl Context<'_> {
     /// Whether it allowed a hub here at the time when `message` was written.
     pub fn was_permitted_at(&self, message: MessageId) -> bool {
         self.env.rules().permitted_at(message, self.channel.nesting(self.place.hub))
+    }
+
+    /// Whether this message of the member's must not be heard, by their own choice or an admin's.
+    pub fn is_hidden(&self, member: UserId, message: MessageId) -> bool {
+        self.env.privacy(member).hides(message) || self.is_blocked(member)
+    }
+
+    pub fn is_blocked(&self, member: UserId) -> bool {
+        self.env.rules().moderation.blocked.contains(&member)
+    }
+
+    /// The name of the member's character here, or else their `display_name`.
+    pub fn name_of(&self, member: UserId, display_name: &str) -> String {
+        self.env.players().name_of(member, self.place.hub, display_name).to_owned()
     }
 
     /// Refuses a command that would have personas speak where they may not.

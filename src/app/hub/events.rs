@@ -1,6 +1,6 @@
 //! What each event does to a hub, and what must be fetched before it can.
 
-use super::chat::decline;
+use super::chat::{decline, is_for_a_person};
 use super::context::Context;
 use super::input::HubEvent;
 use super::intake::{self, Claim, Intake, ParsedText};
@@ -9,7 +9,7 @@ use super::participants::Participants;
 use super::parts::Parts;
 use crate::app::event::{Author, IncomingMessage};
 use crate::domain::limits::ANSWERED_WITHIN;
-use crate::domain::{Line, MessageId, Outcome, Posted, TurnRequest, say};
+use crate::domain::{Line, MessageId, Outcome, Posted, Speaker, TurnRequest, say};
 use crate::engine::team::REMARK_CHARS;
 
 /// The next thing to fetch before the event can be handled, if there is any.
@@ -119,6 +119,9 @@ fn hear(parts: &mut Parts, cx: &Context<'_>, message: IncomingMessage) -> Option
     room.add_line(line.clone());
     let Author::Person { moderator, .. } = message.author else {
         chat.overtake(room, turns);
+        if line.speaker == Speaker::Roll && !team.is_on() {
+            chat.await_reaction(room, &participants, Some(&line));
+        }
         return None;
     };
 
@@ -136,6 +139,8 @@ fn hear(parts: &mut Parts, cx: &Context<'_>, message: IncomingMessage) -> Option
             decline(room, request, Outcome::RoleplayRunning);
         }
     } else {
+        let is_unaddressed = requests.is_empty() && !is_for_a_person(room, &message, &parsed);
+        chat.await_reaction(room, &participants, is_unaddressed.then_some(&line));
         chat.hear_person(cx, room, turns, &participants, &line, requests);
     }
     intake.originals.take_unmatched()
@@ -198,7 +203,9 @@ fn hear_edit(parts: &mut Parts, cx: &Context<'_>, message: IncomingMessage) -> O
     // A download that fails this time must not cost the line a file that it has.
     let has_changed = message.edited > old.edited
         || (text != old.text && !parts.room.fetched.files.values().any(|file| file.was_not_fetched));
-    if parsed.is_out_of_character() || text.is_empty() {
+    // An edit must not be a way for a blocked member to be heard.
+    let is_blocked = has_changed && old.owner.is_some_and(|owner| cx.is_blocked(owner));
+    if parsed.is_out_of_character() || text.is_empty() || is_blocked {
         parts.erase_line(cx, old);
     } else if has_changed {
         let is_kept = |name: &str| message.attachments.iter().any(|kept| kept.name == name);

@@ -177,7 +177,10 @@ pub struct TurnSpec {
 pub enum Display {
     /// Drafts are shown while the reply grows. The function turns the reply so far into what people see.
     Stream(Arc<dyn Fn(&str) -> String + Send + Sync>),
+    /// Only that somebody is typing shows.
     Hidden,
+    /// Not even that, because nothing may come of it.
+    Unnoticed,
 }
 
 pub struct Generated {

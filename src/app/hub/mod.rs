@@ -282,6 +282,10 @@ impl Hub {
     /// Begins the next turn, or takes the one in hand a step further. Returns the time to try again, if time matters.
     fn speak(&mut self, cx: &Context<'_>) -> Option<Timestamp> {
         let mut deadline = None;
+        if self.parts.chat.is_awaiting_reaction() && !self.parts.team.is_on() {
+            let participants = self.parts.participants(cx);
+            deadline = self.parts.chat.react(cx, &mut self.parts.room, &participants);
+        }
         if self.parts.turns.is_idle() && self.wants_to_speak() {
             if !cx.channel.can_speak {
                 self.parts.suspend_speaking(cx, &Outcome::CannotSpeak);

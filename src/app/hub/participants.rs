@@ -7,7 +7,7 @@ use super::context::Context;
 use super::history::History;
 use crate::app::frontend::Voice;
 use crate::app::persona_set::{PersonaSet, names_of};
-use crate::domain::{Cast, Name, Persona, PersonaId, Scene};
+use crate::domain::{Cast, HubId, Name, Persona, PersonaId, Players, Scene};
 use crate::engine::character::Character;
 use crate::engine::mentions::{Addressee, Names};
 use crate::engine::team::Role;
@@ -20,6 +20,8 @@ pub struct Participants {
     /// These include the server's personas that are not in the cast.
     pub names: Arc<Names>,
     pub personas: Arc<PersonaSet>,
+    pub players: Arc<Players>,
+    pub hub: HubId,
     /// The names of roles that had to be altered to suit Discord, each with what it stands for.
     pub altered_names: Vec<(Name, String)>,
 }
@@ -47,7 +49,7 @@ impl Participants {
         } else {
             Arc::new(names_of(&[guests, personas.characters.clone()].concat()))
         };
-        Self { cast, chosen, names, personas, altered_names }
+        Self { cast, chosen, names, personas, players: cx.env.players(), hub: cx.place.hub, altered_names }
     }
 
     pub fn member(&self, id: &PersonaId) -> Option<&Arc<Character>> {

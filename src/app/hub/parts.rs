@@ -89,7 +89,7 @@ impl Parts {
         chat.stop(cx, room, turns, &Outcome::Stopped);
         turns.forget(cx, room, None);
         room.erase_all();
-        (*intake, *chat) = (Intake::default(), Chat::new(cx, None, Vec::new()));
+        (*intake, *chat) = (Intake::default(), Chat::new(cx, None, Vec::new(), None));
     }
 
     /// Like [`Parts::erase_hub`], but with no further request to the channel, which is gone or to be left alone.

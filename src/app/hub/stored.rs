@@ -16,7 +16,7 @@ use super::summary::RunningSummary;
 use super::team::{Team, TeamRecord};
 use super::turns::{Turns, Unfinished};
 use crate::app::ledger::Cap;
-use crate::domain::{Cause, Language, Line, MessageId, Sheets, Summary, UserId};
+use crate::domain::{Cause, Language, Line, MessageId, Sheets, Summary, Timestamp, UserId};
 use crate::engine::floor::OpenFloor;
 use crate::store::{Change, HubMark, HubRecord};
 
@@ -46,6 +46,8 @@ pub struct State {
     introduced: bool,
     open_floor: Option<OpenFloor>,
     caps_told: Vec<(u64, Cap)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_unasked_turn: Option<Timestamp>,
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     notices: VecDeque<WaitingNotice>,
     #[serde(skip_serializing_if = "Sheets::is_empty")]
@@ -75,7 +77,7 @@ pub fn load(cx: &Context<'_>, stored: Stored, is_verified: bool) -> Parts {
         saved: record,
         ..Room::default()
     };
-    let chat = Chat::new(cx, state.open_floor, state.caps_told);
+    let chat = Chat::new(cx, state.open_floor, state.caps_told, state.last_unasked_turn);
     let (team, approvals) = (Team::new(team), Approvals::new(state.approvals));
     let mut parts = Parts { room, turns: Turns::default(), intake, chat, team, approvals };
 
@@ -119,6 +121,7 @@ pub fn note_records(parts: &mut Parts) {
         introduced: room.introduced,
         open_floor: chat.open_floor().cloned(),
         caps_told: chat.caps_told().to_vec(),
+        last_unasked_turn: chat.last_unasked_turn(),
         notices: room.notices.waiting().clone(),
         sheets: room.sheets.clone(),
         approvals: approvals.list().to_vec(),

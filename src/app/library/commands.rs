@@ -6,7 +6,7 @@ use super::adding::{Upload, quoted};
 use crate::app::error::refuse;
 use crate::app::event::Attachment;
 use crate::app::persona_set::PersonaSet;
-use crate::app::{App, Error, Result};
+use crate::app::{App, Caller, Error, Result};
 use crate::documents::{File, MAX_BYTES};
 use crate::domain::limits::{MIB, clip};
 use crate::domain::{
@@ -33,7 +33,7 @@ impl App {
         server: ServerId,
         origin: Origin,
         (persona, channel): (Option<&str>, Option<HubId>),
-        language: Language,
+        &Caller { id: admin, language, .. }: &Caller,
     ) -> Result<String> {
         let personas = self.persona_set(server).await?;
         let find = |name| {
@@ -45,15 +45,18 @@ impl App {
         let _slot = self.uploads.acquire().await;
         let mut file = self.fetch_document(origin, language).await?;
         file.name = shortened(&file.name);
+        let name = quoted(&file.name);
         let upload = Upload { file, scope: Some(scope).filter(|scope| *scope != Scope::default()), language };
         let mut added = self.library.add(Collection::Server(server), upload).await?;
+        self.log_deed(&*self.server(server).await?, admin, |language| say!(language, moderation::document_added, name));
         // Now, so that the first question does not wait for it.
         self.library.documents(Collection::Server(server)).await?;
         added.report.insert(1, say!(language, library::known_to, who = who_knows(&added.scope, &personas, language)));
         Ok(added.report.join("\n"))
     }
 
-    pub async fn remove_document(&self, server: ServerId, name: &str, language: Language) -> Result<String> {
+    pub async fn remove_document(&self, server: ServerId, name: &str, caller: &Caller) -> Result<String> {
+        let language = caller.language;
         let is_named = |documents: Vec<DocumentRecord>| documents.iter().any(|it| it.name == name.trim());
         if !is_named(self.library.list(Collection::Server(server)).await?)
             && is_named(self.library.list(Collection::Operator).await?)
@@ -61,6 +64,8 @@ impl App {
             refuse!(language, library::is_the_operators, name = quoted(name));
         }
         let report = self.library.remove(Collection::Server(server), name, language).await?;
+        let removed = |language| say!(language, moderation::document_removed, name = quoted(name));
+        self.log_deed(&*self.server(server).await?, caller.id, removed);
         // Drops its terms and vectors from memory too.
         self.library.documents(Collection::Server(server)).await?;
         Ok(report)

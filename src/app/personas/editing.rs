@@ -108,7 +108,7 @@ impl PersonaEditor {
         Saved { id, report: self.report(headline, &[character], notes).await }
     }
 
-    fn apply(&self, details: &Details, persona: &mut Persona) -> Result<()> {
+    pub(super) fn apply(&self, details: &Details, persona: &mut Persona) -> Result<()> {
         let Details { name, prompt, aliases, about, greeting, model, tools } = details;
         if let Some(name) = name {
             persona.name = self.parse_name(name)?;
@@ -142,7 +142,7 @@ impl PersonaEditor {
         }
     }
 
-    async fn avatar(&self, attachment: Option<Attachment>) -> Result<Option<Avatar>> {
+    pub(super) async fn avatar(&self, attachment: Option<Attachment>) -> Result<Option<Avatar>> {
         let Some(attachment) = attachment else { return Ok(None) };
         let _slot = self.app.editor_state.files.acquire().await;
         let bytes = self.download(&attachment).await?;

@@ -1,12 +1,14 @@
-//! What a server's admins do to its personas. Each operation returns what to tell the admin.
+//! What a server's admins do to its personas, and its creators to their own. Each operation returns what to tell them.
 //!
 //! A server's changes take turns, from checking the rules to saving, so no race makes two personas of one name or
 //! passes the limit. Downloads and model calls come before that turn, and work on cards and pictures is done off the
 //! runtime's thread. Checking that the caller is an admin is left to the front end.
 
+mod approval;
 mod drafting;
 mod editing;
 mod pending;
+mod proposing;
 mod removal;
 mod tools;
 mod transfer;
@@ -25,6 +27,7 @@ pub use self::transfer::Imported;
 use super::error::refuse;
 use super::event::Attachment;
 use super::frontend::{Enrolment, FrontendError, Markup};
+use super::moderation_log::in_code;
 use super::persona_set::PersonaSet;
 use super::server::Server;
 pub use super::server_personas::{Origin, Restorable};
@@ -41,12 +44,39 @@ const FILES_AT_ONCE: usize = 2;
 /// Roles that take longer than this are finished in the background.
 const ROLE_WAIT: Duration = Duration::from_secs(5);
 
-/// One admin's access to one server's personas, for the length of a command.
+/// One admin's or creator's access to one server's personas, for the length of a command.
 pub struct PersonaEditor {
     app: Arc<App>,
     server: Arc<Server>,
     place: Place,
     caller: Caller,
+    /// What it has done so far, for one entry in the log.
+    changes: parking_lot::Mutex<Vec<(Change, Name)>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Change {
+    Added,
+    Edited,
+    Removed,
+}
+
+/// So that no way to change a persona, and no early return, can leave the log out.
+impl Drop for PersonaEditor {
+    fn drop(&mut self) {
+        let changes = std::mem::take(self.changes.get_mut());
+        for change in [Change::Added, Change::Edited, Change::Removed] {
+            let names = changes.iter().filter(|(it, _)| *it == change).map(|(_, name)| in_code(name.as_str()));
+            let names: Vec<_> = names.collect();
+            if !names.is_empty() {
+                self.app.log_deed(&self.server, self.caller.id, |language| match (change, language.list(names)) {
+                    (Change::Added, names) => say!(language, moderation::personas_added, names),
+                    (Change::Edited, names) => say!(language, moderation::personas_edited, names),
+                    (Change::Removed, names) => say!(language, moderation::personas_removed, names),
+                });
+            }
+        }
+    }
 }
 
 /// What the workshops of all servers share.
@@ -64,7 +94,8 @@ impl SharedEditorState {
 
 impl App {
     pub async fn editor(self: &Arc<Self>, place: Place, caller: Caller) -> Result<PersonaEditor> {
-        Ok(PersonaEditor { app: self.clone(), server: self.server(place.server).await?, place, caller })
+        let (server, changes) = (self.server(place.server).await?, parking_lot::Mutex::default());
+        Ok(PersonaEditor { app: self.clone(), server, place, caller, changes })
     }
 
     /// Erases the personas that can no longer be restored, and the drafts and uploads that nobody came back to.
@@ -198,8 +229,15 @@ impl PersonaEditor {
         let (packed, character) =
             off_thread(move || (PackedCard::pack(&card), Arc::new(Character::new(id, card.persona)))).await;
         self.app.store.save_card(self.server.id, &character.id, packed?).await?;
+        self.note_saving(&character);
         self.server.personas.put(character.clone());
         Ok(character)
+    }
+
+    /// Call it before the persona takes its place.
+    fn note_saving(&self, character: &Character) {
+        let change = if self.persona_set().by_id(&character.id).is_some() { Change::Edited } else { Change::Added };
+        self.changes.lock().push((change, character.persona.name.clone()));
     }
 
     /// Brings roles up to date. That of `edited` returns even if an admin deleted it.

@@ -1,9 +1,10 @@
 //! Removing a persona, bringing it back, and giving up a server's edits of one of the operator's.
 
-use super::{Origin, PersonaEditor, Restorable};
+use super::{Change, Origin, PersonaEditor, Restorable};
 use crate::app::Result;
 use crate::app::error::refuse;
 use crate::domain::{Persona, PersonaId, Timestamp, say};
+use crate::store::Proposal;
 
 pub enum Restored {
     Done(String),
@@ -17,16 +18,33 @@ pub enum Restored {
 impl PersonaEditor {
     pub async fn remove(&self, name: &str) -> Result<String> {
         let turn = self.server.personas.changing.lock().await;
-        let (character, now) = (self.find(name)?, Timestamp::now());
+        let character = self.find(name)?;
         let (name, origin) = (&character.persona.name, self.origin(&character.id));
-        self.app.store.remove_persona(self.server.id, &character.id, now).await?;
-        self.server.personas.remove(&character.id, now);
+        let proposal = self.withdraw(&character.id).await?;
         drop(turn);
+        if let Some(proposal) = proposal {
+            self.app.take_down(self.server.id, &proposal).await;
+        }
         self.enrol(None).await;
         Ok(match origin {
             Origin::Operator => say!(self.language(), persona::removed_operators, name),
             Origin::Server | Origin::Edited => say!(self.language(), persona::removed, name),
         })
+    }
+
+    /// Removes the persona if it is present, and returns the proposal for it, which is erased. The caller holds the turn.
+    pub(super) async fn withdraw(&self, id: &PersonaId) -> Result<Option<Proposal>> {
+        let (store, now) = (&self.app.store, Timestamp::now());
+        let proposal = store.proposals(self.server.id).await?.into_iter().find(|proposal| proposal.id == *id);
+        if let Some(proposal) = &proposal {
+            store.delete_proposal(self.server.id, proposal.number).await?;
+        }
+        if let Some(character) = self.persona_set().by_id(id) {
+            store.remove_persona(self.server.id, id, now).await?;
+            self.server.personas.remove(id, now);
+            self.changes.lock().push((Change::Removed, character.persona.name.clone()));
+        }
+        Ok(proposal)
     }
 
     pub fn restorable(&self) -> Vec<Restorable> {
@@ -80,6 +98,7 @@ impl PersonaEditor {
         let Some(theirs) = self.server.personas.operators(id) else { refuse!(self.language(), persona::gone) };
         self.check_return(id, &theirs.persona)?;
         self.app.store.reset_persona(self.server.id, id).await?;
+        self.note_saving(&theirs);
         self.server.personas.reset(id);
         Ok(())
     }

@@ -35,13 +35,8 @@ pub struct Upload {
 impl PersonaEditor {
     /// `name` renames the file's persona, or says whose its lorebook is.
     pub async fn import(&self, file: Attachment, name: Option<&str>) -> Result<Imported> {
-        let (language, rename) = (self.language(), name.map(|name| self.parse_name(name)).transpose()?);
-        let slot = self.app.editor_state.files.acquire().await;
-        let bytes = self.download(&file).await?;
-        let upload = Upload { bytes, file_name: file.name, rename, existing: Vec::new() };
-        let (import, upload) = off_thread(move || (upload.read(), upload)).await;
-        drop(slot);
-        let Import { cards, lorebook, notes } = import.map_err(|error| self.refusal(&error))?;
+        let (language, (Import { cards, lorebook, notes }, upload)) =
+            (self.language(), self.read_upload(file, name).await?);
         let mut notes: Vec<_> = notes.iter().map(|note| note.explain(language)).collect();
         if let Some(book) = lorebook {
             return Ok(Imported { report: self.add_lore(name, book, notes).await?, undecided: None });
@@ -80,6 +75,14 @@ impl PersonaEditor {
         let asks = !existing.is_empty();
         let undecided = asks.then(|| self.keep(Matter::Upload(Arc::new(Upload { existing, ..upload }))));
         Ok(Imported { report: self.report(headlines.join("\n"), &added, notes).await, undecided })
+    }
+
+    pub(super) async fn read_upload(&self, file: Attachment, name: Option<&str>) -> Result<(Import, Upload)> {
+        let rename = name.map(|name| self.parse_name(name)).transpose()?;
+        let _slot = self.app.editor_state.files.acquire().await;
+        let upload = Upload { bytes: self.download(&file).await?, file_name: file.name, rename, existing: Vec::new() };
+        let (import, upload) = off_thread(move || (upload.read(), upload)).await;
+        Ok((import.map_err(|error| self.refusal(&error))?, upload))
     }
 
     /// Each persona keeps its id, and with that its role and history.

@@ -12,6 +12,7 @@ use super::environment::Services;
 use crate::app::frontend::{FrontendError, Markup, Post};
 use crate::app::hub::job::{Content, Delivered, Target};
 use crate::domain::{Language, MessageId, PassageId, say};
+use crate::engine::forbidden::Found;
 use crate::engine::layout::{Layout, Spelled};
 use crate::engine::mentions::{self, Addressee};
 use crate::engine::{citations, render, small_print};
@@ -36,6 +37,8 @@ pub struct Messages {
     has_stray: bool,
     left_behind: bool,
     is_clipped: bool,
+    /// What had to be blacked out of the text that was last shown.
+    found: Found,
 }
 
 /// Shows the final content. If it is cancelled halfway, what has been shown stays and the rest is not posted.
@@ -60,6 +63,9 @@ pub async fn deliver(
         messages.leave_as_shown(services).await
     };
     let shown = delivering.await;
+    if let Some(first) = messages.target.turn.messages.first() {
+        services.log_blacking_out(messages.found, first.id, Some(messages.target.turn.request.payer()));
+    }
     Delivered { turn: messages.target.turn, shown, left_behind: messages.left_behind, is_clipped: messages.is_clipped }
 }
 
@@ -68,7 +74,7 @@ impl Messages {
         let layout = Layout::new(services.app.frontend.settings().message_chars, String::new());
         let (small_print, heading, written, mentions) = Default::default();
         Self {
-            target,
+            target: services.black_out_name(target),
             small_print,
             layout,
             heading,
@@ -77,6 +83,7 @@ impl Messages {
             has_stray: false,
             left_behind: false,
             is_clipped: false,
+            found: Found::default(),
         }
     }
 
@@ -116,11 +123,16 @@ impl Messages {
     pub async fn show(&mut self, services: &Services, text: &str, draft: bool) -> Result<(), FrontendError> {
         let draws_markdown = services.app.frontend.settings().draws_markdown;
         let rendered = draws_markdown.then(|| render::for_discord(text, draft));
-        let mut text = small_print::without_imitations(rendered.as_deref().unwrap_or(text));
+        let text = small_print::without_imitations(rendered.as_deref().unwrap_or(text));
+        // After rendering, which can put a word together from a formula or a table.
+        let forbidden = services.server.forbidden();
+        self.found = Found::default();
+        let mut text = forbidden.black_out_noting(&text, &mut self.found).into_owned();
         // Before the small print is added, so that a name in it calls nobody.
         let spelled = self.spell_mentions(services, &text);
         if !text.is_empty() && !self.small_print.is_empty() {
-            text = small_print::append(&text, &self.small_print, draws_markdown);
+            let small_print = forbidden.black_out_noting(&self.small_print, &mut self.found);
+            text = small_print::append(&text, &small_print, draws_markdown);
         }
         let mut pages = self.layout.pages(&text, &spelled);
         self.is_clipped = pages.len() > self.target.max_messages;

@@ -9,7 +9,9 @@ use crate::app::hub::{Context, Environment, ModelInfo, TeamPermit};
 use crate::app::ledger::{Cap, Payer};
 use crate::app::persona_set::PersonaSet;
 use crate::app::server::{Server, TooFast};
-use crate::domain::{HubId, Language, MessageId, PersonaId, Place, Privacy, Scene, ServerRules, Timestamp, UserId};
+use crate::domain::{
+    HubId, Language, MessageId, PersonaId, Place, Players, Privacy, Scene, ServerRules, Timestamp, UserId,
+};
 use crate::llm::Model;
 use crate::tools::Tool;
 use crate::tools::dice::{self, DiceError, Roll};
@@ -58,6 +60,10 @@ impl Environment for Services {
 
     fn privacy(&self, member: UserId) -> Privacy {
         self.server.privacy(member)
+    }
+
+    fn players(&self) -> Arc<Players> {
+        self.server.players()
     }
 
     fn model(&self, name: Option<&str>) -> ModelInfo<'_> {

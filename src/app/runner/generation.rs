@@ -64,8 +64,12 @@ pub async fn generate(
         let shown = drafts.show(&mut messages, &**view, reply.subscribe()).await;
         shown.map_err(Failure::Frontend).inspect_err(|_| control.cancel.cancel())
     };
-    let (generated, drafted, _) =
-        tokio::join!(biased; generating, drafting, drafts.over.run_until_cancelled(keep_typing(services, control)));
+    let typing = async {
+        if !matches!(display, Display::Unnoticed) {
+            drafts.over.run_until_cancelled(keep_typing(services, control)).await;
+        }
+    };
+    let (generated, drafted, ()) = tokio::join!(biased; generating, drafting, typing);
 
     drafts.link(&mut messages);
     let reply = reply.borrow();
@@ -101,7 +105,7 @@ impl Drafts<'_> {
                 let reply = reply.borrow_and_update();
                 (view(reply.text()), reply.saw_lone_think_close())
             };
-            let text = messages.without_half_a_name(&text);
+            let text = services.server.forbidden().settled(messages.without_half_a_name(&text));
             // An empty reply is also what a retry starts from, and that writes over the old draft instead.
             if text.is_empty() {
                 if is_retracted {

@@ -94,7 +94,7 @@ impl Jobs {
     fn messages(&mut self, target: Target, drafts: Option<JobId>) -> Messages {
         match self.drafts.take_if(|(generation, _)| Some(*generation) == drafts) {
             Some((_, mut messages)) => {
-                messages.target = target;
+                messages.target = self.services.black_out_name(target);
                 *messages
             }
             None => Messages::new(&self.services, target),
@@ -183,7 +183,7 @@ fn run(services: &Services, job: Job) -> BoxFuture<'_, Result<JobResult>> {
         }
         .boxed(),
         Job::Notify(notice, placement) => {
-            async move { Ok(JobResult::Notified(notify(services, &notice, placement).await?)) }.boxed()
+            async move { Ok(JobResult::Notified(notify(services, *notice, placement).await?)) }.boxed()
         }
         Job::RunTool(run) => async move { Ok(JobResult::ToolRan(Box::new(tool::run(services, *run).await?))) }.boxed(),
         Job::Summarise(job) => {
@@ -198,11 +198,12 @@ fn run(services: &Services, job: Job) -> BoxFuture<'_, Result<JobResult>> {
     }
 }
 
-async fn notify(
-    Services { app, place, .. }: &Services,
-    notice: &Notice,
+pub(super) async fn notify(
+    services: &Services,
+    mut notice: Notice,
     placement: Placement,
 ) -> Result<MessageId, FrontendError> {
+    let (Services { app, place, .. }, found) = (services, services.black_out_notice(&mut notice));
     let old = match placement {
         Placement::New => None,
         Placement::Over(old) => Some(old),
@@ -211,8 +212,10 @@ async fn notify(
             app.frontend.delete(*place, Posted { id: old, via: None }).await.err().map(|_| old)
         }
     };
-    match old {
-        Some(old) => app.frontend.revise(*place, old, notice).await.map(|()| old),
-        None => app.frontend.notify(*place, notice).await,
+    if let Some(old) = old {
+        return app.frontend.revise(*place, old, &notice).await.map(|()| old);
     }
+    let message = app.frontend.notify(*place, &notice).await?;
+    services.log_blacking_out(found, message, notice.notify.first().copied());
+    Ok(message)
 }

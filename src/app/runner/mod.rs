@@ -9,6 +9,7 @@
 //! | `jobs` | Runs its jobs side by side: `fetch`, `generation`, `tool`, `delivery` and `summarising` |
 
 mod attachments;
+mod blacking_out;
 mod delivery;
 mod environment;
 mod fetch;

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::environment::Services;
 use super::generation::TYPING_REFRESH;
+use super::jobs::notify;
 use crate::app::Result;
 use crate::app::frontend::{File, Notice};
-use crate::app::hub::job::ToolRun;
+use crate::app::hub::job::{Placement, ToolRun};
 use crate::domain::{Language, say};
 use crate::tools::{Output, SlowAction, links};
 
@@ -36,13 +37,13 @@ pub async fn run(services: &Services, run: ToolRun) -> Result<Output> {
 }
 
 /// Returns what to tell the model. The files are stored nowhere, so they are posted before the result is.
-async fn post(Services { app, place, .. }: &Services, files: Vec<File>, name: &str, language: Language) -> String {
+async fn post(services: &Services, files: Vec<File>, name: &str, language: Language) -> String {
     let names = language.list(files.iter().map(|file| &file.name));
     let notice = Notice { files, language, small_print: true, ..Notice::new(say!(language, tools::files, name)) };
-    match app.frontend.notify(*place, &notice).await {
+    match notify(services, notice, Placement::New).await {
         Ok(_) => say!(language, tools::files_posted, names),
         Err(error) => {
-            tracing::warn!(hub = %place.hub, %error, "The files of a run could not be posted");
+            tracing::warn!(hub = %services.place.hub, %error, "The files of a run could not be posted");
             say!(language, tools::files_not_posted, names)
         }
     }

@@ -31,6 +31,7 @@ const PERSONA: Keys = &[
     ("model", Kind::Text),
     ("temperature", Kind::Number),
     ("use_memory", Kind::Flag),
+    ("talkativeness", Kind::Number),
     ("tools", Kind::Words),
     ("prompt", Kind::Text),
     ("greeting", Kind::Text),

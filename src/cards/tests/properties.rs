@@ -122,7 +122,8 @@ prop_compose! {
     fn persona()(
         (prompt, aliases) in (text(), vec("[a-c风]{1,4}", 0..3)),
         [nickname, about, greeting, examples, style, reminder, model] in proptest::array::uniform(option::of(text())),
-        (temperature, use_memory, order) in (option::of(0.0..2.0), any::<bool>(), any::<Option<i64>>()),
+        (temperature, talkativeness, use_memory, order) in
+            (option::of(0.0..2.0), option::of(0.0..1.0), any::<bool>(), any::<Option<i64>>()),
         (scan_depth, token_budget, recursive) in (option::of(0..99_usize), option::of(0..999_usize), any::<bool>()),
         (entries, mut other_greetings) in (vec(entry(), 0..3), vec(text(), 0..3)),
     ) -> Persona {
@@ -131,7 +132,7 @@ prop_compose! {
         Persona {
             tools: if use_memory { Vec::new() } else { vec!["roll".into(), "wiki__find".into()] },
             name: name("Ada"), aliases, nickname, prompt, about, greeting, examples, style, reminder, model, temperature,
-            other_greetings, use_memory, lore, order, avatar: None,
+            other_greetings, use_memory, talkativeness, lore, order, avatar: None,
         }
     }
 }

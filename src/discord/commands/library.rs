@@ -61,9 +61,11 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
                 _ => return Err(Error::Refused(say!(language, library::file_or_url))),
             };
             let scope = (interaction.text("persona"), interaction.channel("channel"));
-            app.add_document(server, origin, scope, language).await.map(Answer::from)
+            app.add_document(server, origin, scope, &interaction.caller()).await.map(Answer::from)
         }
-        ("library remove", None) => app.remove_document(server, text("name"), language).await.map(Answer::from),
+        ("library remove", None) => {
+            app.remove_document(server, text("name"), &interaction.caller()).await.map(Answer::from)
+        }
         ("library list", None) => {
             let list = app.list_documents(server, language).await?.join("\n");
             Ok(match list.chars().count() {

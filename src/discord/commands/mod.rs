@@ -13,11 +13,13 @@ mod doctor;
 mod edit;
 mod help;
 mod library;
+mod me;
 mod options;
 mod panel;
 mod persona;
 mod privacy;
 mod registering;
+mod report;
 mod reroll;
 mod roleplay;
 mod roll;
@@ -34,6 +36,7 @@ use std::time::Duration;
 
 use serenity::all::{CreateCommand, Permissions};
 
+use self::persona::mine as mypersona;
 use super::interaction::{Interaction, InteractionKind};
 use super::respond::{Audience, FIELD_CHARS, Form, Response};
 use crate::app::frontend::FrontendError;
@@ -70,6 +73,8 @@ commands! {
     "stop" => stop,
     "roll" => roll,
     "privacy" => privacy,
+    "me" => me,
+    "mypersona" => mypersona,
     "scene" => scene,
     "sheet" => sheet,
     "library" => library,
@@ -79,6 +84,7 @@ commands! {
     "Delete" => delete,
     "Edit" => edit,
     "Why?" => why,
+    "Report" => report,
 }
 
 enum Answer {
@@ -106,7 +112,10 @@ pub async fn run(app: Arc<App>, interaction: Interaction) {
 
 async fn answer(app: &Arc<App>, interaction: &Interaction) -> Result<(), FrontendError> {
     let language = interaction.language;
-    let mut handling = pin!(route(app, interaction));
+    let mut handling = pin!(async {
+        refuse_if_blocked(app, interaction).await?;
+        route(app, interaction).await
+    });
     let outcome = match tokio::time::timeout(PROMPT, &mut handling).await {
         Ok(outcome) => outcome,
         Err(_) if interaction.kind == InteractionKind::Autocomplete => Ok(Answer::Choices(Vec::new())),
@@ -138,6 +147,16 @@ async fn answer(app: &Arc<App>, interaction: &Interaction) -> Result<(), Fronten
     interaction.reply(Response::private(text)).await
 }
 
+/// An admin keeps the one command that lifts a block, or another admin could lock them out.
+async fn refuse_if_blocked(app: &App, interaction: &Interaction) -> Result<()> {
+    let path = interaction.path.as_str();
+    let is_kept = path.starts_with("privacy ") || ["help", "Report", "teahouse moderation"].contains(&path);
+    if !is_kept && app.is_blocked(interaction.place.server, interaction.member.id).await? {
+        return Err(Error::Refused(say!(interaction.language, moderation::you_are_blocked)));
+    }
+    Ok(())
+}
+
 impl Interaction {
     fn caller(&self) -> Caller {
         Caller {
@@ -151,6 +170,11 @@ impl Interaction {
 
     fn may(&self, permissions: Permissions) -> bool {
         self.member.permissions.administrator() || self.member.permissions.contains(permissions)
+    }
+
+    /// Whether the member may make personas, if this is the `creators` role. `@everyone` has the server's id.
+    fn is_creator(&self, role: u64) -> bool {
+        self.member.roles.contains(&role) || role == self.place.server.0 || self.may(Permissions::MANAGE_GUILD)
     }
 
     /// The message on which a menu was opened.

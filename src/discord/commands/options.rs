@@ -45,6 +45,14 @@ pub fn completed(name: &str, about: Description) -> CreateCommandOption {
     option(Text, name, about).set_autocomplete(true)
 }
 
+pub fn text_within(name: &str, about: Description, chars: usize) -> CreateCommandOption {
+    option(Text, name, about).max_length(chars.try_into().unwrap_or(u16::MAX))
+}
+
+pub fn one_of<'c>(name: &str, about: Description, choices: impl IntoIterator<Item = &'c str>) -> CreateCommandOption {
+    choices.into_iter().fold(option(Text, name, about), |option, choice| option.add_string_choice(choice, choice))
+}
+
 pub fn number(name: &str, about: Description, least: u64) -> CreateCommandOption {
     option(Integer, name, about).min_int_value(least)
 }

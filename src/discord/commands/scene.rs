@@ -5,14 +5,15 @@ use std::sync::Arc;
 use serenity::all::CommandOptionType::{Boolean, String as Text};
 use serenity::all::{ButtonStyle, CreateCommand, Permissions};
 
-use super::options::{about, command, completed, option, sub};
+use super::options::{about, command, completed, one_of, option, sub};
 use super::{Answer, Form, Interaction, InteractionKind, Response, matching, persona_names};
-use crate::app::commands::{ChangeCast, CloseFloor, Follow, Leave, NewScene, OpenFloor, SetMemory};
+use crate::app::commands::{ChangeCast, CloseFloor, Follow, Leave, NewScene, OpenFloor, SetMemory, SetMode};
 use crate::app::{App, Error, Result};
 use crate::discord::respond::Field;
-use crate::domain::say;
+use crate::domain::{Mode, say};
 
 const MEMORY: &str = "scene:memory";
+const MODES: [(&str, Mode); 3] = [("mentions", Mode::Mentions), ("names", Mode::Names), ("lively", Mode::Lively)];
 
 pub fn definition() -> CreateCommand {
     let cast = [completed("add", about!(scene_cast_add)), completed("remove", about!(scene_cast_remove))];
@@ -22,6 +23,7 @@ pub fn definition() -> CreateCommand {
         sub("new", about!(scene_new), [option(Text, "setting", about!(scene_new_setting))]),
         sub("cast", about!(scene_cast), cast),
         sub("follow", about!(scene_follow), [option(Boolean, "on", about!(scene_follow_on))]),
+        sub("mode", about!(scene_mode), [one_of("mode", about!(scene_mode_mode), MODES.map(|(name, _)| name))]),
         sub("memory", about!(scene_memory), []),
         sub("leave", about!(scene_leave), []),
     ];
@@ -46,6 +48,11 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
         "scene close" => app.run_command(place, CloseFloor(caller)).await?,
         "scene cast" => app.run_command(place, ChangeCast { caller, add, remove }).await?,
         "scene follow" => app.run_command(place, Follow { caller, on }).await?,
+        "scene mode" => {
+            let mode = MODES.into_iter().find(|(name, _)| interaction.text("mode") == Some(name)).map(|(_, mode)| mode);
+            let text = app.run_command(place, SetMode { caller, mode }).await?;
+            return Ok(if mode.is_some() { for_the_room(text) } else { text.into() });
+        }
         "scene new" => return app.run_command(place, NewScene { caller, setting }).await.map(for_the_room),
         "scene leave" => return app.run_command(place, Leave(caller)).await.map(for_the_room),
         "scene memory" => return show_memory(app, interaction).await,
@@ -59,7 +66,7 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     Ok(text.into())
 }
 
-/// Everybody needs to know that the personas have forgotten them.
+/// Everybody needs to know that the personas have forgotten them, or may now speak unasked.
 fn for_the_room(text: String) -> Answer {
     Answer::Reply(Response::public(text))
 }
@@ -67,6 +74,7 @@ fn for_the_room(text: String) -> Answer {
 async fn show_memory(app: &App, interaction: &Interaction) -> Result<Answer> {
     let language = interaction.language;
     let (scene, summary) = app.memory(interaction.place).await?;
+    let summary = app.forbidden(interaction.place.server).await?.black_out(&summary).into_owned();
     let [setting, notes, summary] = [scene.setting, scene.notes, summary]
         .map(|text| if text.is_empty() { say!(language, scene::none) } else { text });
     let response = Response::private(say!(language, scene::memory, setting, notes, summary));

@@ -23,6 +23,9 @@ pub fn definition() -> CreateCommand {
 
 pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer> {
     let (place, language) = (interaction.place, interaction.language);
+    let forbidden = app.forbidden(place.server).await?;
+    let escaped = |text: &str| escaped(&forbidden.black_out(text));
+    let line = |who: &str, entries: &str| format!("**{}**: {}", escaped(who), escaped(entries));
     match ["who", "key", "value"].map(|name| interaction.words(name)) {
         [Some(who), Some(key), Some(value)] => {
             let change = app.run_command(place, CorrectSheet { caller: interaction.caller(), who, key, value }).await?;
@@ -41,10 +44,6 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
         }
         _ => Err(Error::Refused(say!(language, sheets::incomplete))),
     }
-}
-
-fn line(who: &str, entries: &str) -> String {
-    format!("**{}**: {}", escaped(who), escaped(entries))
 }
 
 /// A web page may have dictated an address, which a link's preview would then fetch.

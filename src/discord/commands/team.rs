@@ -13,6 +13,8 @@ use crate::discord::directory::Kind;
 use crate::discord::threads::Visibility;
 use crate::domain::{TeamKind, say};
 
+const THREAD_NAME_CHARS: usize = 100;
+
 pub fn options() -> [CreateCommandOption; 3] {
     [
         option(Attachment, "file", about!(roleplay_file)),
@@ -42,7 +44,9 @@ pub async fn start(app: &Arc<App>, interaction: &Interaction, task: String, form
     let request = TeamRequest { task, file: interaction.attachment("file"), context, format };
     let caller = interaction.caller();
     let team = app.run_command(place, AdmitTeam { caller, request }).await?;
-    let thread = discord.open_thread(place, &team.title(), visibility, interaction.caller().at).await?;
+    let title =
+        app.forbidden(place.server).await?.black_out(&team.title()).chars().take(THREAD_NAME_CHARS).collect::<String>();
+    let thread = discord.open_thread(place, &title, visibility, interaction.caller().at).await?;
     let Some(thread) = thread else {
         // Running in place would show everybody what was meant to be private.
         if visibility == Visibility::Private {

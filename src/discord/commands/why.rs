@@ -18,7 +18,8 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     let (language, is_admin) = (interaction.language, interaction.may(Permissions::MANAGE_GUILD));
     match interaction.target_heard() {
         Some(message) => {
-            app.run_command(interaction.place, Why { language, is_admin, message }).await.map(Answer::from)
+            let text = app.run_command(interaction.place, Why { language, is_admin, message }).await?;
+            Ok(app.forbidden(interaction.place.server).await?.black_out(&text).into_owned().into())
         }
         None => Ok(say!(language, why::ours_unstored).into()),
     }

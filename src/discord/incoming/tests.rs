@@ -54,10 +54,10 @@ fn markup_is_resolved_in_text_order() {
         Piece::Persona(PersonaId::of_file("ada")),
         Piece::Bot("Teahouse".into()),
         Piece::Other("Mods".into()),
-        Piece::Other("Ada".into()),
+        Piece::Member(UserId(8), "Ada".into()),
         Piece::Text(" in #茶室 :wave: ".into()),
-        Piece::Other("unknown".into()),
-        Piece::Other("unknown".into()),
+        Piece::Member(UserId(0), "unknown".into()),
+        Piece::Member(UserId(0), "unknown".into()),
         Piece::Text(" <@x>".into()),
     ];
     assert_eq!(heard.unwrap().pieces, expected);

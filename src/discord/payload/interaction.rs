@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serenity::all::{ChannelId, GuildId, InteractionId, InteractionType, Permissions};
+use serenity::all::{ChannelId, GuildId, InteractionId, InteractionType, Permissions, RoleId};
 
 use super::{Component, Text, User, or_default};
 
@@ -36,6 +36,8 @@ pub struct Invoker {
     pub nick: Option<Text>,
     #[serde(default, deserialize_with = "or_default")]
     pub permissions: Permissions,
+    #[serde(default, deserialize_with = "or_default")]
+    pub roles: Vec<RoleId>,
 }
 
 /// The channel of an interaction, which Discord describes even if the bot cannot see it.

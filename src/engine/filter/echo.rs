@@ -22,6 +22,7 @@ static FIXED_OPENINGS: LazyLock<Vec<String>> = LazyLock::new(|| {
             say!(language, prompt::secret_passages, passages = blank),
             say!(language, prompt::recalled, lines = blank),
             say!(language, prompt::summary, summary = blank),
+            say!(language, prompt::players, players = blank),
             say!(language, prompt::pictures_unseen),
         ]
     });

@@ -14,6 +14,7 @@ pub mod terms;
 mod words;
 
 pub use self::attachment::excerpts;
+pub use self::everyday::is_everyday;
 pub use self::meaning::{Meaning, UNRELATED_SENTENCES, Vector};
 pub use self::passages::{Searchable, best_passages};
 pub use self::question::Question;

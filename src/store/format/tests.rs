@@ -9,7 +9,7 @@ use sqlx::{AssertSqlSafe, Column, Executor, Row};
 
 use super::*;
 use crate::domain::{
-    CallLog, HubId, Lorebook, MessageId, Persona, Posted, Privacy, Scene, ServerId, ServerRules, Turn,
+    CallLog, HubId, Lorebook, MessageId, Persona, PlayerCharacter, Posted, Privacy, Scene, ServerId, ServerRules, Turn,
 };
 use crate::store::open::beside;
 use crate::store::testing::{assert_samples_survive, empty_postgres, empty_sqlite, fill, samples};
@@ -121,6 +121,8 @@ async fn every_format_opens_whole_on_postgres() {
 async fn json_in_every_format_is_read_whole() {
     assert_samples_survive::<ServerRules>("servers", "rules").await;
     assert_samples_survive::<Persona>("personas", "persona").await;
+    assert_samples_survive::<Persona>("proposals", "persona").await;
+    assert_samples_survive::<Vec<PlayerCharacter>>("members", "characters").await;
     assert_samples_survive::<Scene>("scenes", "scene").await;
     assert_samples_survive::<Privacy>("members", "privacy").await;
     assert_samples_survive::<Vec<Posted>>("lines", "messages").await;

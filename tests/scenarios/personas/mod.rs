@@ -46,7 +46,7 @@ async fn export_toml(admin: &Person, name: &str) -> toml::Table {
     String::from_utf8(export(admin, name, "toml").await).unwrap().parse().unwrap()
 }
 
-fn picture(width: u32, height: u32, colour: [u8; 3], format: ImageFormat) -> Vec<u8> {
+pub fn picture(width: u32, height: u32, colour: [u8; 3], format: ImageFormat) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     RgbImage::from_pixel(width, height, Rgb(colour)).write_to(&mut bytes, format).unwrap();
     bytes.into_inner()

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use super::{Chat, decline, is_too_old};
-use crate::app::event::{Author, IncomingMessage};
 use crate::app::hub::context::Context;
-use crate::app::hub::intake::{Called, ParsedText};
 use crate::app::hub::participants::Participants;
 use crate::app::hub::room::Room;
 use crate::app::hub::turns::{Turns, Unfinished, prepare_reroll};
-use crate::domain::{Cause, Line, MessageId, Outcome, PersonaId, Turn, TurnRequest, TurnState, say};
+use crate::domain::{Cause, Line, MessageId, Outcome, Turn, TurnRequest, TurnState, say};
 use crate::engine::floor::{self, Admission, CALLS_PER_LINE};
 
 /// How often an answer starts again because its asker has added or changed something.
@@ -20,42 +18,6 @@ const BUSY_NOTICES_APART: Duration = Duration::from_secs(10);
 const NAMES_PER_NOTICE: usize = 50;
 
 impl Chat {
-    /// The personas that a person's message asks, each once, in the order in which they should answer.
-    ///
-    /// `follower` answers a message that names nobody. With `may_follow` false, such a message asks nobody.
-    pub fn addressed(
-        &self,
-        cx: &Context<'_>,
-        room: &Room,
-        participants: &Participants,
-        (message, parsed): (&IncomingMessage, &ParsedText),
-        follower: Option<PersonaId>,
-        may_follow: bool,
-    ) -> Vec<TurnRequest> {
-        let Some(person) = message.author.person() else { return Vec::new() };
-        let anybody =
-            || participants.last_speaker(&room.history).or_else(|| Some(&participants.cast.first()?.id)).cloned();
-        let replied_to = replied_to(room, participants, message).map(|persona| (persona, Cause::Reply));
-        let mentioned = parsed.called.iter().filter_map(|called| match called {
-            Called::Persona(persona) => Some((persona.clone(), Cause::Mention)),
-            Called::Bot => Some((anybody()?, Cause::BotMention)),
-        });
-        let mut requests: Vec<TurnRequest> = Vec::new();
-        for (persona, cause) in replied_to.into_iter().chain(mentioned) {
-            if requests.iter().all(|earlier| earlier.persona != persona) {
-                requests.push(TurnRequest::new(persona, message.id, cause, person));
-            }
-        }
-
-        // On an open floor the rotation answers a line that names nobody.
-        if requests.is_empty() && may_follow && self.floor.open_floor().is_none() {
-            let follows = cx.is_private || (room.is_hub && room.scene.follow);
-            let follower = follower.or_else(|| follows.then(anybody)?);
-            requests.extend(follower.map(|persona| TurnRequest::new(persona, message.id, Cause::Follow, person)));
-        }
-        requests
-    }
-
     /// Takes in a person's line, with the `requests` that [`Chat::addressed`] found in it.
     pub fn hear_person(
         &mut self,
@@ -79,6 +41,7 @@ impl Chat {
         });
         match continued.map(|running| running.persona.clone()) {
             Some(persona) if self.restart_to_cover(room, turns, line.id) => {
+                self.lively.hear(None);
                 requests.retain(|request| request.persona != persona);
                 decline(room, TurnRequest::new(persona, line.id, Cause::Follow, person), Outcome::Merged);
             }
@@ -199,15 +162,4 @@ impl Chat {
         turns.keep(Unfinished { turn, replaces: Some(old) });
         true
     }
-}
-
-fn replied_to(room: &Room, participants: &Participants, message: &IncomingMessage) -> Option<PersonaId> {
-    let reply = message.reply_to.as_ref()?;
-    if let Some(line) = room.line(reply.id) {
-        return line.persona().filter(|persona| !persona.is_part() || participants.member(persona).is_some()).cloned();
-    }
-    // The line is still being written, or has been forgotten. Its name is all there is to go by.
-    let ours = reply.message.as_deref().filter(|message| message.author == Author::Us)?;
-    let named = participants.cast.iter().find(|character| character.persona.name.matches(&ours.name));
-    named.map(|character| character.id.clone())
 }

@@ -10,6 +10,7 @@ use crate::app::hub::turns::{Ended, TurnId, TurnNews, Turns};
 use crate::app::model_caller::Failure;
 use crate::domain::{Cause, FailureReason, MessageId, Outcome, TurnRequest, say};
 use crate::engine::floor::CALLS_PER_LINE;
+use crate::engine::lively;
 use crate::engine::mentions::{self, Addressee};
 use crate::llm::LlmError;
 
@@ -35,6 +36,9 @@ impl Chat {
 
     fn decide(&mut self, cx: &Context<'_>, room: &mut Room, turns: &mut Turns, text: String, failure: Option<Failure>) {
         let Some((answering, request)) = self.answering.as_mut().zip(self.floor.speaking()) else { return };
+        if request.is_unasked() && matches!(failure, None | Some(Failure::Empty)) && lively::is_pass(&text) {
+            return turns.show(cx, room, answering.turn, String::new(), Outcome::Passed);
+        }
         let Some(failure) = failure else { return turns.show(cx, room, answering.turn, text, Outcome::Answered) };
         // A refusal after some text, or after a tool's result, says nothing of the history.
         let has_called = turns.target(answering.turn).is_some_and(|target| !target.turn.calls.rounds.is_empty());
@@ -61,7 +65,8 @@ impl Chat {
         let is_answer =
             ended.outcome == Outcome::Answered && !ended.was_stopped && !matches!(turn.request.cause, Cause::Script(_));
         let mut addressees = Vec::new();
-        if let Some(line) = ended.line.as_ref().filter(|_| is_answer) {
+        // An unasked turn calls nobody, or it would set off more unasked turns than the scene allows.
+        if let Some(line) = ended.line.as_ref().filter(|_| is_answer && turn.request.cause != Cause::Lively) {
             addressees
                 .extend(mentions::find(&line.text, &[&names[0], &names[1]]).into_iter().map(|mention| mention.target));
             self.ask_mentioned(cx, room, &addressees, &turn.request, line.id);
@@ -84,6 +89,7 @@ impl Chat {
             room.summary.request(turn.request.payer());
         } else if let Outcome::Failure(reason) = &ended.outcome
             && !ended.was_stopped
+            && (!turn.request.is_unasked() || ended.line.is_some())
         {
             self.tell_failure(cx, room, ended, answering.failure.as_ref(), reason);
             // Otherwise every round would fail in the same way.

@@ -1,11 +1,14 @@
 //! Ordinary talk in a hub: who is asked to speak, whose turn it is, and what each is prompted with.
 
+mod addressing;
 mod admission;
 mod ending;
 mod moderation;
 mod prompting;
+mod reacting;
 mod unrecorded;
 
+pub use self::addressing::is_for_a_person;
 use self::moderation::LeftOut;
 use self::prompting::Material;
 use super::context::Context;
@@ -20,12 +23,14 @@ use crate::domain::{
     Cause, FailureReason, MessageId, Outcome, PersonaId, Timestamp, Turn, TurnRequest, TurnState, UserId, say,
 };
 use crate::engine::floor::{self, Closure, Floor, Next, OpenFloor};
+use crate::engine::lively::{self, Lively};
 
 /// Deleting one line after another must not keep a persona from ever answering.
 const RESTARTS_FOR_ERASURES: u32 = 5;
 
 pub struct Chat {
     floor: Floor,
+    lively: Lively,
     /// The turn that has the floor.
     answering: Option<Answering>,
     /// The members who have yet to be told that the hub is busy, each with the line that was refused.
@@ -50,9 +55,15 @@ struct Answering {
 }
 
 impl Chat {
-    pub fn new(cx: &Context<'_>, open_floor: Option<OpenFloor>, caps_told: Vec<(u64, Cap)>) -> Self {
+    pub fn new(
+        cx: &Context<'_>,
+        open_floor: Option<OpenFloor>,
+        caps_told: Vec<(u64, Cap)>,
+        last_unasked_turn: Option<Timestamp>,
+    ) -> Self {
         Self {
             floor: Floor::new(cx.env.time_to_speak(), open_floor),
+            lively: Lively::new(last_unasked_turn),
             answering: None,
             to_tell_busy: Vec::new(),
             told_busy: Vec::new(),
@@ -111,6 +122,7 @@ impl Chat {
 
     pub fn note_typing(&mut self, now: Timestamp) {
         self.floor.person_typing(now);
+        self.lively.person_typing(now);
     }
 
     /// Gives the floor to the next persona. Returns the time to try again, if people have the floor until then.
@@ -157,6 +169,8 @@ impl Chat {
         participants: &Participants,
         request: TurnRequest,
     ) {
+        // The speaker will see any line that was waiting for a reaction.
+        self.lively.hear(None);
         let unfinished = take_turn_of(turns, request);
         let Some(voice) = participants.voice(&unfinished.turn.request.persona) else {
             self.floor.end_turn(false);
@@ -176,6 +190,7 @@ impl Chat {
 
     pub fn open(&mut self, room: &mut Room, owner: UserId, at: MessageId, announcement: String) {
         self.floor.open(owner);
+        self.lively.hear(None);
         self.recite(room, host().id, announcement, at, owner);
     }
 
@@ -211,6 +226,7 @@ impl Chat {
 
     /// Stops the turn that has the floor, and empties the speak list.
     pub fn stop(&mut self, cx: &Context<'_>, room: &mut Room, turns: &mut Turns, outcome: &Outcome) {
+        self.lively.hear(None);
         self.stop_turn(cx, room, turns, outcome);
         self.withdraw(cx, room, turns, outcome, |_| true);
     }
@@ -224,6 +240,7 @@ impl Chat {
     /// Nothing can be said here for now, so waiting requests lapse and an open floor closes without a word.
     pub fn suspend(&mut self, cx: &Context<'_>, room: &mut Room, turns: &mut Turns, why: &Outcome) {
         self.floor.close();
+        self.lively.hear(None);
         self.withdraw(cx, room, turns, why, |_| true);
     }
 
@@ -285,5 +302,8 @@ pub fn decline(room: &mut Room, request: TurnRequest, outcome: Outcome) {
 }
 
 fn is_too_old(cx: &Context<'_>, request: &TurnRequest) -> bool {
+    if request.is_unasked() {
+        return lively::is_stale(request.line, cx.now, cx.env.time_to_speak());
+    }
     request.lines().all(|line| cx.now.since(line.time()) > ANSWERED_WITHIN)
 }

@@ -174,7 +174,11 @@ impl Chat {
         let Some(turn) = turns.target(*id).map(|target| target.turn.clone()) else { return };
         let request = &turn.request;
         // After a restart, a half-shown answer is finished however old its question is.
-        if *is_resumed && turn.messages.is_empty() && request.is_from_person() && is_too_old(cx, request) {
+        if *is_resumed
+            && turn.messages.is_empty()
+            && (request.is_from_person() || request.is_unasked())
+            && is_too_old(cx, request)
+        {
             return turns.stop(cx, room, *id, Outcome::TooOld, Keep::Nothing);
         }
         if let Cause::Script(text) = &request.cause {
@@ -233,6 +237,7 @@ impl Chat {
         let Some(Answering { turn: id, material, left_out, .. }) = &mut self.answering else { return };
         let Some((target, summary)) = turns.target_mut(*id).zip(room.summary.text()) else { return };
         let (turn, request) = (&target.turn, &target.turn.request);
+        let is_unasked = request.is_unasked();
         let knowledge = material.knowledge.take().filter(|_| *left_out == LeftOut::Nothing).unwrap_or_default();
         let other_history = left_out.history(room, request, &question);
         let history = other_history.as_deref().unwrap_or(room.history.lines());
@@ -243,6 +248,8 @@ impl Chat {
             speaker,
             cast: &participants.cast,
             personas: &participants.names,
+            players: &participants.players,
+            hub: cx.place.hub,
             scene: &room.scene,
             all_ages: !cx.channel.age_restricted,
             now: cx.now,
@@ -250,6 +257,7 @@ impl Chat {
             history,
             planned_cut: room.summary.planned_cut(),
             calling: &question,
+            is_unasked,
             knowledge: &knowledge,
             pictures_unseen,
             pictures,
@@ -283,7 +291,7 @@ impl Chat {
         let spec = TurnSpec {
             model: speaker.persona.model.clone(),
             prompt,
-            display: Display::Stream(Arc::new(str::to_owned)),
+            display: if is_unasked { Display::Unnoticed } else { Display::Stream(Arc::new(str::to_owned)) },
             speaker: speaker
                 .persona
                 .names()
@@ -291,7 +299,7 @@ impl Chat {
                 .chain(participants.unaltered(&speaker.persona.name))
                 .collect(),
             prepaid: false,
-            retry_if_empty: true,
+            retry_if_empty: !is_unasked,
             max_bytes: REPLY_BYTES,
             question: asked,
             room_for_results: (!speaker.persona.tools.is_empty()).then_some(room_for_results),

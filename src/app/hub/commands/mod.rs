@@ -8,7 +8,9 @@ mod upkeep;
 mod why;
 
 pub use self::corrections::{Correct, FindLine, PendingCorrection, Reroll};
-pub use self::scene::{ChangeCast, CloseFloor, DescribeCast, Follow, Leave, NewScene, OpenFloor, SetMemory, Stop};
+pub use self::scene::{
+    ChangeCast, CloseFloor, DescribeCast, Follow, Leave, NewScene, OpenFloor, SetMemory, SetMode, Stop,
+};
 pub use self::team::{AdmitTeam, Format, PressButton, RoleplayOptions, StartTeam, TeamEnding, TeamRequest};
 pub use self::tools::{CorrectSheet, DecideCall, Listen, ReadSheets};
 pub use self::upkeep::{EraseHub, Expire, FloorIsOpen, ForgetMember, ListCast, ObeyChannelRules, WaitForQuiet};

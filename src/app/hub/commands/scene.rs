@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Command, PressButton};
+use super::{Command, Listen, PressButton};
 use crate::app::error::refuse;
 use crate::app::hub::context::Context;
 use crate::app::hub::intake::Intake;
 use crate::app::hub::job::Job;
 use crate::app::hub::parts::Parts;
 use crate::app::{Caller, Result};
-use crate::domain::{Cast, Language, Outcome, Scene, say};
+use crate::domain::{Cast, Language, Mode, Outcome, Scene, say};
 use crate::engine::character::Character;
+use crate::engine::lively::PAUSES_APART;
 use crate::engine::prompt;
 use crate::engine::team::Button;
 use crate::engine::transcript::excerpt;
@@ -51,7 +52,8 @@ impl Command for OpenFloor {
 
         let personas = participants.cast.iter().map(|character| character.persona.name.as_str()).take(ANNOUNCED_NAMES);
         let others = people.into_iter().filter(|(_, person)| *person != caller.id).map(|(name, _)| name);
-        let present = language.list(personas.chain([caller.name.as_str()]).chain(others.take(ANNOUNCED_NAMES)));
+        let opener = cx.name_of(caller.id, &caller.name);
+        let present = language.list(personas.chain([opener.as_str()]).chain(others.take(ANNOUNCED_NAMES)));
         let topic = match topic {
             Some(topic) => say!(language, host::topic, topic),
             None => say!(language, host::no_topic),
@@ -112,7 +114,7 @@ impl Command for NewScene {
         start_afresh(parts, cx, &caller, scene);
         parts.intake.open_hub(cx, &mut parts.room, caller.at);
         parts.room.introduced = introduced;
-        greet(parts, &parts.participants(cx).cast, &caller);
+        greet(parts, cx, &parts.participants(cx).cast, &caller);
         Ok(with_warning_if_clipped(parts, cx, say!(caller.language, scene::renewed), caller.language))
     }
 }
@@ -182,7 +184,7 @@ impl Command for ChangeCast {
         if !greeters.is_empty() {
             let participants = parts.participants(cx);
             parts.intake.become_hub(cx, &mut parts.room, &participants, self.caller.at);
-            greet(parts, &greeters, &self.caller);
+            greet(parts, cx, &greeters, &self.caller);
         }
         DescribeCast(self.caller.language).run(parts, cx)
     }
@@ -235,6 +237,47 @@ impl Command for Follow {
     }
 }
 
+/// Without `mode`, it says which one holds.
+pub struct SetMode {
+    pub caller: Caller,
+    pub mode: Option<Mode>,
+}
+
+impl SetMode {
+    /// Plain lines can wake a persona from now on, so the channel has to be heard.
+    fn listens(&self, parts: &Parts) -> bool {
+        self.mode > Some(Mode::Mentions) && !parts.room.scene.left
+    }
+}
+
+impl Command for SetMode {
+    type Answer = String;
+
+    fn needs(&self, parts: &Parts, cx: &Context<'_>) -> Option<Job> {
+        needs_to_listen(parts, cx, &self.caller).filter(|_| self.listens(parts))
+    }
+
+    fn run(self, parts: &mut Parts, cx: &Context<'_>) -> Result<String> {
+        let language = self.caller.language;
+        if self.listens(parts) {
+            Listen(self.caller).run(parts, cx)?;
+        }
+        if let Some(mode) = self.mode {
+            parts.room.change_scene(|scene| scene.mode = mode);
+        }
+        let (scene, pause) = (&parts.room.scene, cx.env.time_to_speak());
+        let [pause, apart] = [pause, pause * PAUSES_APART].map(|time| time.as_secs_f32());
+        let mut answer = vec![match scene.mode {
+            Mode::Mentions => say!(language, scene::mode_mentions),
+            Mode::Names => say!(language, scene::mode_names),
+            Mode::Lively => say!(language, scene::mode_lively, pause, apart),
+        }];
+        answer.extend((scene.follow && scene.mode == Mode::Lively).then(|| say!(language, scene::follow_outranks)));
+        answer.extend(scene.left.then(|| say!(language, scene::away)));
+        Ok(answer.join("\n"))
+    }
+}
+
 pub struct SetMemory {
     pub language: Language,
     pub setting: String,
@@ -266,10 +309,10 @@ fn start_afresh(parts: &mut Parts, cx: &Context<'_>, caller: &Caller, next: Scen
     parts.room.note_id(cutoff);
 }
 
-fn greet(parts: &mut Parts, characters: &[Arc<Character>], caller: &Caller) {
-    let number = parts.room.scene.greetings;
+fn greet(parts: &mut Parts, cx: &Context<'_>, characters: &[Arc<Character>], caller: &Caller) {
+    let (number, user) = (parts.room.scene.greetings, cx.name_of(caller.id, &caller.name));
     parts.room.change_scene(|scene| scene.greetings = number.wrapping_add(1));
-    let greetings = characters.iter().filter_map(|it| Some((it.id.clone(), it.greeting(number, &caller.name)?)));
+    let greetings = characters.iter().filter_map(|it| Some((it.id.clone(), it.greeting(number, &user)?)));
     for (persona, greeting) in greetings.take(MOST_GREETINGS) {
         parts.chat.recite(&mut parts.room, persona, greeting, caller.at, caller.id);
     }

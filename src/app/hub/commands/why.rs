@@ -14,8 +14,9 @@ use crate::app::hub::room::Room;
 use crate::app::library::explain_sources;
 use crate::app::usage::grouped;
 use crate::domain::limits::clip;
-use crate::domain::{CallRecord, Cause, Language, MessageId, Outcome, Speaker, Turn, TurnState, say};
+use crate::domain::{CallRecord, Cause, Language, MessageId, Mode, Outcome, Speaker, Turn, TurnState, say};
 use crate::engine::floor::CALLS_PER_LINE;
+use crate::engine::lively::PAUSES_APART;
 
 /// The room for a turn's tool calls, and the most of it that one call's arguments or result get.
 const CALLS_CHARS: usize = 6000;
@@ -63,9 +64,12 @@ impl Command for Why {
             }
         }
         match line.speaker {
+            Speaker::Person if asked_for.is_empty() && parts.room.scene.mode == Mode::Lively => {
+                sentences.push(say!(language, why::left_alone, pauses = PAUSES_APART));
+            }
             Speaker::Person if asked_for.is_empty() => sentences.push(say!(language, why::called_nobody)),
             Speaker::Bot => sentences.push(say!(language, why::other_bot)),
-            Speaker::Roll => sentences.push(say!(language, why::roll)),
+            Speaker::Roll if asked_for.is_empty() => sentences.push(say!(language, why::roll)),
             _ => {}
         }
         sentences.extend(line.withheld.then(|| say!(language, why::withheld)));
@@ -118,6 +122,7 @@ fn outcome(cx: &Context<'_>, turn: &Turn, language: Language) -> String {
         Outcome::Failed(cause) => say!(language, why::failed, cause),
         Outcome::Failure(reason) => say!(language, why::failed, cause = cx.explain(reason, language)),
         Outcome::Stopped => say!(language, why::stopped),
+        Outcome::Passed => say!(language, why::passed),
         Outcome::Withdrawn => say!(language, why::withdrawn),
         Outcome::Busy => say!(language, why::busy),
         Outcome::TooMany => say!(language, why::too_many, limit = CALLS_PER_LINE),
@@ -140,7 +145,7 @@ fn why_unstored(
     let parsed = ParsedText::of(message, participants);
     let is_cast = |called: &Called| match called {
         Called::Persona(persona) => participants.member(persona).is_some(),
-        Called::Bot => !participants.cast.is_empty(),
+        Called::Bot | Called::All => !participants.cast.is_empty(),
     };
     match message.author {
         Author::Us => say!(language, why::ours_unstored),
@@ -170,6 +175,8 @@ fn cause(cause: &Cause, language: Language) -> String {
         Cause::Reply => say!(language, why::by_reply),
         Cause::BotMention => say!(language, why::by_bot_mention),
         Cause::Follow => say!(language, why::by_following),
+        Cause::Name => say!(language, why::by_name),
+        Cause::Lively => say!(language, why::by_lively),
         Cause::Persona => say!(language, why::by_persona),
         Cause::Rotation => say!(language, why::by_rotation),
         Cause::Script(_) => say!(language, why::by_script),

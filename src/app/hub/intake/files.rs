@@ -27,7 +27,7 @@ pub fn missing_files(
     let ParsedText { text: question, called, language } = ParsedText::of(message, participants);
     let models = called.iter().filter_map(|called| match called {
         Called::Persona(id) => participants.member(id).map(|character| character.persona.model.as_deref()),
-        Called::Bot => None,
+        Called::Bot | Called::All => None,
     });
     let budget = room
         .history

@@ -13,7 +13,7 @@ const QUOTE_TOKENS: usize = 500;
 /// Whether nothing of this message may be stored or quoted.
 pub fn is_unheard(cx: &Context<'_>, room: &Room, message: &IncomingMessage, parsed: &ParsedText) -> bool {
     let is_hidden = match message.author {
-        Author::Person { id, .. } | Author::Roll { by: id } => cx.env.privacy(id).hides(message.id),
+        Author::Person { id, .. } | Author::Roll { by: id } => cx.is_hidden(id, message.id),
         // Only a repost's original says whose it is, and so whether it may be kept. Ours are stored as they are said.
         Author::Proxy | Author::Us => true,
         Author::Webhook | Author::Bot => false,
@@ -41,7 +41,11 @@ pub fn to_line(
     };
     note_pictures(room, message.id, Some(message));
     let quote = quote(cx, room, participants, message);
-    Some(Line { owner, quote, edited: message.edited, ..Line::new(message.id, speaker, &message.name, text) })
+    Some(Line { owner, quote, edited: message.edited, ..Line::new(message.id, speaker, name_on(cx, message), text) })
+}
+
+fn name_on(cx: &Context<'_>, message: &IncomingMessage) -> String {
+    message.author.owner().map_or_else(|| message.name.clone(), |member| cx.name_of(member, &message.name))
 }
 
 /// The text of the message, followed by whatever else it shows.
@@ -88,7 +92,7 @@ fn quote(cx: &Context<'_>, room: &mut Room, participants: &Participants, message
         Some(line) => clipped(line.id, line.owner, &line.name, &line.text),
         None => {
             let (quoted, parsed) = unstored_quote(cx, room, participants, message)?;
-            clipped(quoted.id, quoted.author.owner(), &quoted.name, &describe(room, quoted, &parsed))
+            clipped(quoted.id, quoted.author.owner(), &name_on(cx, quoted), &describe(room, quoted, &parsed))
         }
     };
     // A reply brings the pictures that it refers to back into view.

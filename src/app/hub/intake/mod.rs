@@ -113,7 +113,7 @@ impl Intake {
         let Some(member) = message.author.person() else { return };
         let privacy = cx.env.privacy(member);
         let was_reminded = privacy.reminded || self.reminded.contains(&(member, privacy.cutoff));
-        if privacy.opted_out && !was_reminded && message.id > privacy.cutoff {
+        if privacy.opted_out && !cx.is_blocked(member) && !was_reminded && message.id > privacy.cutoff {
             self.reminded.push((member, privacy.cutoff));
             room.journal.start(Job::MarkReminded(member));
             room.tell(cx, message.id, say!(parsed.language.unwrap_or(room.language), privacy::reminder));
@@ -128,7 +128,7 @@ fn is_stored_in_parent(cx: &Context<'_>, message: &IncomingMessage) -> bool {
 
 fn add_parent_line(cx: &Context<'_>, room: &mut Room, starter: MessageId) {
     let Some(line) = room.fetched.parent_line.take().and_then(|mut lines| lines.pop()) else { return };
-    let is_hidden = line.owner.is_some_and(|owner| cx.env.privacy(owner).hides(line.id));
+    let is_hidden = line.owner.is_some_and(|owner| cx.is_hidden(owner, line.id));
     if !is_hidden && !line.withheld && cx.was_permitted_at(starter) {
         room.add_line(Line { id: starter, quote: None, messages: vec![Posted { id: starter, via: None }], ..line });
     }

@@ -1,11 +1,20 @@
 //! The typed part of a message: its text, whom it mentions, and its language.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::app::event::{IncomingMessage, Piece};
 use crate::app::hub::participants::Participants;
 use crate::domain::{Language, PersonaId};
-use crate::engine::mentions::{self, Addressee};
+use crate::engine::mentions::{self, Addressee, Names};
+
+/// Found like a persona's name, and after those, so that a persona of this name wins.
+static ALL: LazyLock<Names> =
+    LazyLock::new(|| Names::new(["all", "大家"].map(|word| (word, Addressee::Persona(all())))));
+
+fn all() -> PersonaId {
+    PersonaId::of_part("@all")
+}
 
 /// What the author typed.
 pub struct ParsedText {
@@ -21,6 +30,8 @@ pub struct ParsedText {
 pub enum Called {
     Persona(PersonaId),
     Bot,
+    /// The whole cast.
+    All,
 }
 
 impl ParsedText {
@@ -38,6 +49,7 @@ impl ParsedText {
                     (name, Some(Called::Persona(id.clone())))
                 }
                 Piece::Bot(name) => (name.as_str(), Some(Called::Bot)),
+                Piece::Member(id, name) => (participants.players.name_of(*id, participants.hub, name), None),
                 Piece::Other(name) => (name.as_str(), None),
                 Piece::Forward(_) | Piece::Embed(_) | Piece::Sticker(_) => continue,
             };
@@ -45,11 +57,12 @@ impl ParsedText {
             text.extend(["@", name]);
             mentions.push((start..text.len(), called));
         }
-        let mut typed = mentions::find(&text, &[&participants.names]);
+        let mut typed = mentions::find(&text, &[&participants.names, &ALL]);
         typed.retain(|found| {
             mentions.iter().all(|(real, _)| found.range.end <= real.start || real.end <= found.range.start)
         });
         mentions.extend(typed.into_iter().filter_map(|found| match found.target {
+            Addressee::Persona(id) if id == all() => Some((found.range, Some(Called::All))),
             Addressee::Persona(id) => Some((found.range, Some(Called::Persona(id)))),
             Addressee::Person(_) => None,
         }));

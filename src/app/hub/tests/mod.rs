@@ -2,6 +2,7 @@
 
 mod crashes;
 mod imports;
+mod lively;
 mod server;
 mod turns;
 mod world;

@@ -11,14 +11,16 @@ use crate::app::ledger::Cap;
 use crate::app::persona_set::PersonaSet;
 use crate::app::server::TooFast;
 use crate::domain::{
-    HubId, Language, MessageId, Name, Persona, PersonaId, Place, Privacy, Scene, ServerId, ServerRules, Timestamp,
-    ToolSpec, UserId,
+    HubId, Language, MessageId, Name, Persona, PersonaId, Place, Players, Privacy, Scene, ServerId, ServerRules,
+    Timestamp, ToolSpec, UserId,
 };
 use crate::engine::character::Character;
 use crate::tools::dice::{self, DiceError, Roll};
 use crate::tools::{BuiltIn, Tool, ToolKind};
 
-pub struct Server(Arc<PersonaSet>);
+pub const PAUSE: Duration = Duration::from_secs(10);
+
+pub struct Server(Arc<PersonaSet>, Arc<Scene>);
 
 impl Server {
     pub fn new() -> Self {
@@ -28,7 +30,11 @@ impl Server {
         };
         let characters =
             ["Ada", "Boyu", "Kit"].map(|name| Arc::new(Character::new(PersonaId::of_file(name), persona(name))));
-        Self(Arc::new(PersonaSet::new(&characters, &[], &[])))
+        Self(Arc::new(PersonaSet::new(&characters, &[], &[])), Arc::default())
+    }
+
+    pub fn with_scene(scene: Scene) -> Self {
+        Self(Self::new().0, Arc::new(scene))
     }
 
     pub fn context(&self, now: Timestamp) -> Context<'_> {
@@ -48,11 +54,15 @@ impl Environment for Server {
     }
 
     fn scene(&self, _: HubId) -> Arc<Scene> {
-        Arc::default()
+        self.1.clone()
     }
 
     fn privacy(&self, _: UserId) -> Privacy {
         Privacy::default()
+    }
+
+    fn players(&self) -> Arc<Players> {
+        Arc::default()
     }
 
     fn model(&self, _: Option<&str>) -> ModelInfo<'_> {
@@ -60,7 +70,7 @@ impl Environment for Server {
     }
 
     fn time_to_speak(&self) -> Duration {
-        Duration::from_secs(10)
+        PAUSE
     }
 
     fn format_markup(&self, _: Markup<'_>) -> Option<String> {

@@ -80,6 +80,7 @@ impl World {
                 Change::Erase(selection) => self.lines.retain(|_, line| !selection.includes(line.id, line.owner)),
                 Change::Turn(turn) => drop(self.turns.insert((turn.request.line, turn.request.persona.clone()), turn)),
                 Change::Team(team) => self.team = team.map(|(_, state)| state),
+                Change::Index(_) | Change::Summary(_) => {}
                 other => panic!("no simulation should come to {other:?}"),
             }
         }
@@ -184,6 +185,7 @@ impl World {
         match target.voice.name.as_str() {
             _ if prompt.contains("Challenge the other") => "Vote: Ada".into(),
             name if prompt.contains("Write your position") => format!("{name} says yes."),
+            _ if spec.prompt.cue.contains("Nobody called on you") && asked == "nothing" => "PASS".into(),
             "Chair" => "Go ahead.".into(),
             "Interviewer" => "How many guests?".into(),
             "Critic" if prompt.contains("Hire a tent") => "No objections.".into(),
@@ -222,7 +224,9 @@ impl World {
 fn calls_in(Generation { spec, target, .. }: &Generation, answer: &str) -> Option<ToolCalls> {
     let (coin, errand) = (json!({"who": "Purse", "key": "coins", "add": -1}), json!({"for": answer}));
     let calls = match spec.prompt.rounds.len() {
-        0 if !spec.prompt.tools.is_empty() && target.voice.name.as_str() == "Kit" => vec![("sheet", &coin), ("shop__look", &errand)],
+        0 if !spec.prompt.tools.is_empty() && target.voice.name.as_str() == "Kit" => {
+            vec![("sheet", &coin), ("shop__look", &errand)]
+        }
         1 => vec![("shop__buy", &errand)],
         _ => return None,
     };

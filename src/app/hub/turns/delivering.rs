@@ -247,6 +247,7 @@ impl Active {
         let label = match outcome {
             Outcome::Answered => "answered",
             Outcome::Failure(_) | Outcome::Failed(_) => "failed",
+            Outcome::Passed => "passed",
             _ => "stopped",
         };
         cx.env.count_turn(label, self.writing_time);

@@ -27,7 +27,7 @@ impl Turns {
         if active.tool_state.has_overrun {
             (spec.prompt.tools, spec.room_for_results) = (Vec::new(), None);
         }
-        let (prompt_tokens, is_visible) = (spec.prompt.estimated_tokens(), !matches!(spec.display, Display::Hidden));
+        let (prompt_tokens, is_visible) = (spec.prompt.estimated_tokens(), matches!(spec.display, Display::Stream(_)));
         let generation = Generation { target: active.target.clone(), spec, drafts: active.drafts.filter(|_| goes_on) };
         let job = room.journal.start(Job::Generate(Box::new(generation)));
         active.drafts = is_visible.then_some(job);

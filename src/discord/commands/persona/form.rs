@@ -18,8 +18,8 @@ pub const NEW: &str = "new";
 const FIELDS: [&str; 5] = ["name", "prompt", "aliases", "about", "greeting"];
 
 impl Command<'_> {
-    pub(super) fn open_form(&self, key: &str, draft: Option<Ticket>) -> Result<Answer> {
-        let character = (key != NEW).then(|| self.by_key(key)).transpose()?;
+    pub(super) async fn open_form(&self, key: &str, draft: Option<Ticket>) -> Result<Answer> {
+        let character = if key == NEW { None } else { Some(self.by_key(key).await?) };
         let draft = draft.map(|ticket| self.editor.kept_draft(ticket)).transpose()?;
         Ok(self.form(character.as_deref(), draft.unwrap_or_default()))
     }
@@ -52,7 +52,7 @@ impl Command<'_> {
             Some(character) => (key(&character.id), say!(language, persona::edit_title, name = character.persona.name)),
             None => (NEW.to_owned(), say!(language, persona::add_title)),
         };
-        Answer::Form(Form { id: format!("persona:submit:{key}:{}", stamps.join(".")), title, fields })
+        Answer::Form(Form { id: format!("{}:submit:{key}:{}", self.name(), stamps.join(".")), title, fields })
     }
 
     /// Discord closes a form whatever the answer, so what a refused one held is kept behind a button.
@@ -63,11 +63,8 @@ impl Command<'_> {
             (stamps.next() != Some(&stamp(text))).then(|| text.to_owned())
         });
         let details = Details { name, prompt, aliases, about, greeting, ..Details::default() };
-        let outcome = if key == NEW {
-            self.editor.add(&details, None).await
-        } else {
-            self.editor.edit(&self.by_key(key)?.id, &details, None).await
-        };
+        let id = if key == NEW { None } else { Some(self.by_key(key).await?.id.clone()) };
+        let outcome = self.save(id.as_ref(), &details, None).await;
         Ok(Answer::Reply(match outcome {
             Ok(saved) => self.saved(saved),
             Err(error) => {

@@ -2,6 +2,7 @@
 
 mod definition;
 mod form;
+pub mod mine;
 mod views;
 
 use std::collections::HashSet;
@@ -12,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::definition::definition;
 use super::{Answer, Interaction, Response, matching, persona_names};
+use crate::app::event::Attachment;
 use crate::app::personas::{DEFAULT_MODEL, Details, Imported, Origin, PersonaEditor, Restored, Saved, Ticket};
 use crate::app::{App, Error, Result};
 use crate::cards::Format;
@@ -28,7 +30,7 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     if let Some((option, typed)) = interaction.focused() {
         return suggest(app, &editor, interaction, option, typed).await.map(Answer::Choices);
     }
-    let command = Command { editor, interaction, language: interaction.language };
+    let command = Command { editor, interaction, language: interaction.language, whose: Whose::Servers };
     let name = interaction.text("name").unwrap_or_default();
     match interaction.path.split([' ', ':']).skip(1).collect::<Vec<_>>()[..] {
         ["add"] => command.add(name).await,
@@ -42,13 +44,13 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
         ["export"] => command.export(name).await,
 
         ["page", page] => Ok(Answer::Update(command.list(page.parse().unwrap_or_default()))),
-        ["form", key] => command.open_form(key, None),
-        ["form", key, ticket] => command.open_form(key, Some(command.ticket(ticket)?)),
+        ["form", key] => command.open_form(key, None).await,
+        ["form", key, ticket] => command.open_form(key, Some(command.ticket(ticket)?)).await,
         ["submit", key, stamps] => command.submit(key, stamps).await,
         ["accept", ticket] => command.accept(command.ticket(ticket)?).await,
         ["replace", ticket] => command.editor.replace(command.ticket(ticket)?).await.map(settled),
         ["skip", ticket] => command.editor.skip(command.ticket(ticket)?).map(settled),
-        ["reset", key] => command.editor.reset(&command.by_key(key)?.id).await.map(settled),
+        ["reset", key] => command.editor.reset(&command.by_key(key).await?.id).await.map(settled),
         _ => Err(interaction.unknown()),
     }
 }
@@ -57,6 +59,15 @@ struct Command<'a> {
     editor: PersonaEditor,
     interaction: &'a Interaction,
     language: Language,
+    whose: Whose,
+}
+
+/// The personas that a command may see and change.
+#[derive(Clone, Copy)]
+enum Whose {
+    Servers,
+    /// Only the caller's own, and only by proposing.
+    Members,
 }
 
 impl Command<'_> {
@@ -65,19 +76,42 @@ impl Command<'_> {
         let is_name_alone = options == Details::default() && avatar.is_none();
         let details = Details { name: Some(name.to_owned()), ..options };
         if is_name_alone {
-            self.editor.check_newcomer(name)?;
+            match self.whose {
+                Whose::Servers => drop(self.editor.check_newcomer(name)?),
+                Whose::Members => self.editor.check_own_newcomer(name).await?,
+            }
             return Ok(self.form(None, details));
         }
-        Ok(Answer::Reply(self.saved(self.editor.add(&details, avatar).await?)))
+        Ok(Answer::Reply(self.saved(self.save(None, &details, avatar).await?)))
     }
 
     async fn edit(&self, name: &str) -> Result<Answer> {
-        let (character, details) = (self.editor.find(name)?, self.options());
-        let avatar = self.interaction.attachment("avatar");
+        let character = match self.whose {
+            Whose::Servers => self.editor.find(name)?,
+            Whose::Members => self.editor.find_own(name).await?,
+        };
+        let (details, avatar) = (self.options(), self.interaction.attachment("avatar"));
         if details == Details::default() && avatar.is_none() {
             return Ok(self.form(Some(&character), details));
         }
-        Ok(Answer::Reply(self.saved(self.editor.edit(&character.id, &details, avatar).await?)))
+        Ok(Answer::Reply(self.saved(self.save(Some(&character.id), &details, avatar).await?)))
+    }
+
+    /// Without an `id`, it is a new persona.
+    async fn save(&self, id: Option<&PersonaId>, details: &Details, avatar: Option<Attachment>) -> Result<Saved> {
+        match (self.whose, id) {
+            (Whose::Servers, None) => self.editor.add(details, avatar).await,
+            (Whose::Servers, Some(id)) => self.editor.edit(id, details, avatar).await,
+            (Whose::Members, id) => self.editor.propose(id, details, avatar).await,
+        }
+    }
+
+    /// The ids of its buttons and forms start with this.
+    fn name(&self) -> &'static str {
+        match self.whose {
+            Whose::Servers => "persona",
+            Whose::Members => "mypersona",
+        }
     }
 
     /// A form cannot follow a wait, so the draft is shown with a button that opens one.
@@ -144,16 +178,20 @@ impl Command<'_> {
 
     fn with_edit(&self, response: Response, id: &PersonaId) -> Response {
         let label = say!(self.language, persona::edit_button);
-        response.button(format!("persona:form:{}", key(id)), &label, ButtonStyle::Secondary)
+        response.button(format!("{}:form:{}", self.name(), key(id)), &label, ButtonStyle::Secondary)
     }
 
     fn with_correct(&self, response: Response, key: &str, ticket: Ticket) -> Response {
         let label = say!(self.language, persona::correct_button);
-        response.button(format!("persona:form:{key}:{ticket}"), &label, ButtonStyle::Primary)
+        response.button(format!("{}:form:{key}:{ticket}", self.name()), &label, ButtonStyle::Primary)
     }
 
-    fn by_key(&self, wanted: &str) -> Result<Arc<Character>> {
-        let found = self.editor.persona_set().characters.iter().find(|character| key(&character.id) == wanted).cloned();
+    async fn by_key(&self, wanted: &str) -> Result<Arc<Character>> {
+        let characters = match self.whose {
+            Whose::Servers => self.editor.persona_set().characters.clone(),
+            Whose::Members => self.editor.own().await?,
+        };
+        let found = characters.into_iter().find(|character| key(&character.id) == wanted);
         found.ok_or_else(|| Error::Refused(say!(self.language, persona::gone)))
     }
 

@@ -144,7 +144,8 @@ fn the_flower_shop_runs_to_a_result_in_chinese() {
     run.replies("成果撰写员", "办一场夜市。\n## 下一步\n订花。");
     let closing = run.closes();
     assert_eq!(run.0.status().text, "已进行 1 轮 · 1100 tokens · 已结束：任务完成。");
-    let result = "办一场夜市。\n\n## 主题\n仲夏玫瑰。\n\n## 预算\n两千九百元。\n\n## 假设\n不下雨。\n\n## 下一步\n订花。\n";
+    let result =
+        "办一场夜市。\n\n## 主题\n仲夏玫瑰。\n\n## 预算\n两千九百元。\n\n## 假设\n不下雨。\n\n## 下一步\n订花。\n";
     assert_eq!(closing.documents[0].1, result);
     insta::assert_snapshot!("transcript", closing.documents[1].1);
 }

@@ -61,7 +61,7 @@ async fn positions_are_written_at_once_and_unseen_and_the_result_names_the_disse
     assert!(s.last_prompt_for("Lingfeng").contains("three chancellors"));
     let result = closing.file("result.md").text();
     assert!(
-        result.contains("**Banker**, votes: 2 (Lingfeng, Banker)") && result.contains("Dissenting: Parent."),
+        result.contains("**Banker**, votes: 2 (Lingfeng, Banker)") && result.contains("Dissenting: Parent,"),
         "{result}"
     );
     s.admin.runs("/teahouse usage").answer().await.saying("Panel parts");

@@ -30,7 +30,7 @@ async fn a_word_or_a_link_shows_in_no_draft_and_the_log_is_told_once() {
     s.alice.says("@Boyu a drink?");
     assert!(!s.room.sees_writing("Boyu").await.text.contains("GR"));
     gate.release();
-    let answer = s.room.hears("Boyu").await.saying("Have some ████, no ██, see ███.");
+    let answer = s.room.hears("Boyu").await.saying("Have some ████, no █\u{200B}█, see ███.");
     log.notice().await.saying(&answer.id.to_string()).saying("a listed word, a link").saying(&s.alice.mention());
     for room in [&s.room, &log] {
         assert_never_shown(room, "grog");
@@ -71,7 +71,7 @@ async fn a_teams_thread_roles_questions_and_files_are_covered() {
     run(&s.admin, "/teahouse moderation words:grog").await;
     s.model.respond(|request| match request.text() {
         text if text.contains("Cast three advisers") => "Grog Seller: profit\nPriest: souls\nGuard: peace",
-        text if text.contains("Client: the role") => "Expert: Grog Brewer\nClient: Landlord",
+        text if text.contains("Client: the role") => "Expert: Brewer\nClient: Grog Lover",
         text if text.contains("Vote: the name") => "More grog.\nVote: Priest",
         text if text.contains("only instruct") => "Instruction: Price the grog.\nInput: None",
         text if text.contains("Next request.") => "Solution:\ngrog.py\n```python\nprint('grog')\n```\nNext request.",

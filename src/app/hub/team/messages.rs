@@ -170,6 +170,11 @@ impl Team {
         if matches!(message, Message::Answered) {
             self.forget_questions();
         }
+        if matches!(message, Message::Status(_))
+            && let Some(record) = &mut self.record
+        {
+            self.has_unsaved_changes |= std::mem::take(&mut record.is_last_status_owed);
+        }
         let posted = match (result, &message) {
             (JobResult::Notified(posted), _) => Some(posted),
             (JobResult::Failed(FrontendError::MessageGone), Message::Status(_)) if is_edit => {
@@ -210,6 +215,7 @@ impl Team {
             Message::Closing => {
                 record.closing = posted.or(record.closing);
                 record.run.closed();
+                record.is_last_status_owed = true;
                 self.status_is_due = true;
             }
         }

@@ -70,6 +70,9 @@ pub struct TeamRecord {
     /// The room has been told that the work no longer fits in a prompt.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_told_of_shortening: bool,
+    /// The run has closed, and its status has yet to say so. Without this, a crash would leave its buttons for good.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_last_status_owed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,7 +109,7 @@ impl TeamRecord {
 
 impl Team {
     pub fn new(record: Option<TeamRecord>) -> Self {
-        let status_is_due = record.as_ref().is_some_and(|record| !record.run.is_finished());
+        let status_is_due = record.as_ref().is_some_and(|record| !record.run.is_finished() || record.is_last_status_owed);
         Self { record, status_is_due, ..Self::default() }
     }
 
@@ -143,6 +146,7 @@ impl Team {
             withdrawn: false,
             questions: None,
             has_told_of_shortening: false,
+            is_last_status_owed: false,
         };
         *self = Self { permit: Some(permit), has_unsaved_changes: true, ..Self::new(Some(record)) };
     }
@@ -167,7 +171,7 @@ impl Team {
 
     /// The next start must wake the hub: it has a step to take, or one that waits until the bot may speak.
     pub fn has_work(&self) -> bool {
-        self.is_going() || self.record.as_ref().is_some_and(|record| record.held)
+        self.is_going() || self.record.as_ref().is_some_and(|record| record.held || record.is_last_status_owed)
     }
 
     /// How the run ended, once it is over.

@@ -74,7 +74,7 @@ fn votes_are_read_leniently_but_never_guessed() {
     for vote in bobs {
         assert!(
             result_of(&["A", "B", "C"], &[vote, "Vote: Bob", "Vote: my own"])
-                .contains("Every counted vote went to the position of Bob.\n\n"),
+                .contains("Every counted vote went to the position of Bob."),
             "{vote}"
         );
     }

@@ -1,4 +1,4 @@
-//! Counts tokens against the daily caps.
+//! Counts tokens against the daily caps, and money against the monthly budget.
 //!
 //! Nobody knows how long a reply will be, so a call holds room for a long one from the moment it is admitted. A call is
 //! admitted only while the cap would not be reached even if every running call filled its room. So the last call
@@ -6,6 +6,7 @@
 //! and not yet spent, further calls wait to see what is left.
 
 mod account;
+mod budget;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +17,11 @@ use tokio::sync::Notify;
 
 pub use self::account::Account;
 use self::account::Claim;
+use self::budget::Budget;
+pub use self::budget::{MoneyHold, WARNING_PERCENT};
 use super::Settings;
 use super::server::Server;
-use crate::domain::{ServerId, Timestamp, UserId};
+use crate::domain::{ServerId, Timestamp, UserId, millionths};
 use crate::store::{Expense, Result, Store};
 
 /// How often to learn what other processes on the same database have spent, and to retry a failed write.
@@ -30,11 +33,18 @@ pub struct Ledger {
     server_limit: Option<u64>,
     total_limit: Option<u64>,
     total: Mutex<Account>,
-    /// Each keeps its server in memory, which must not be loaded afresh while the store is behind.
-    unwritten: Mutex<Vec<(Arc<Server>, Expense)>>,
+    budget: Option<Arc<Budget>>,
+    unwritten: Mutex<Vec<Unwritten>>,
     writing: tokio::sync::Mutex<()>,
     spent: Notify,
     released: Notify,
+}
+
+struct Unwritten {
+    expense: Expense,
+    /// Kept in memory, because it must not be loaded afresh while the store is behind.
+    _server: Arc<Server>,
+    _money: Option<MoneyHold>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +53,8 @@ pub enum Cap {
     Member(UserId),
     Server,
     Total,
+    /// Of money, for the month. The others are of tokens, for the day.
+    Budget,
 }
 
 /// Whose tokens a call uses.
@@ -69,7 +81,12 @@ pub struct CallHold {
 impl Ledger {
     pub async fn open(store: Store, settings: &Settings) -> Result<Self> {
         let today = Timestamp::now().day();
+        let budget = match settings.monthly_budget {
+            Some(limit) => Some(Budget::open(store.clone(), limit, settings.currency.clone()).await?),
+            None => None,
+        };
         Ok(Self {
+            budget,
             total: Mutex::new(Account::new(today, [(None, store.tokens_spent(today).await?)].into())),
             store,
             server_limit: settings.daily_tokens,
@@ -97,12 +114,27 @@ impl Ledger {
 
     /// Fails if a cap is spent. Replies that are still being written do not count.
     pub fn check(&self, payer: &Payer) -> Result<(), Cap> {
+        if self.percent_of_budget() >= Some(100) {
+            return Err(Cap::Budget);
+        }
         self.check_with(payer, Claim::Firm, 0)
     }
 
+    /// How much of `MONTHLY_BUDGET` is spent, if that is set.
+    pub fn percent_of_budget(&self) -> Option<u64> {
+        self.budget.as_ref().map(|budget| budget.percent_spent())
+    }
+
+    /// Waits for room in the budget for a call that may cost this much. Keep the result until the call is booked.
+    pub async fn hold_money(&self, cost: Option<f64>) -> Result<Option<MoneyHold>, Cap> {
+        let Some(budget) = &self.budget else { return Ok(None) };
+        budget.admit(millionths(cost.unwrap_or_default())).await.map(Some)
+    }
+
     /// Work that nobody waits for stops here, so that it cannot silence a server.
-    pub fn is_half_spent(&self, payer: &Payer) -> bool {
+    pub fn is_running_low(&self, payer: &Payer) -> bool {
         self.limits(payer).any(|(cap, limit)| self.used(payer, cap, Claim::Firm) >= limit / 2)
+            || self.percent_of_budget() >= Some(WARNING_PERCENT)
     }
 
     /// Whether a call could start now, however long the running ones turn out.
@@ -132,7 +164,7 @@ impl Ledger {
     fn used(&self, payer: &Payer, cap: Cap, claim: Claim) -> u64 {
         let now = Timestamp::now();
         match cap {
-            Cap::Total => self.total.lock().used(None, claim, now),
+            Cap::Total | Cap::Budget => self.total.lock().used(None, claim, now),
             Cap::Server => payer.server.account.lock().used(None, claim, now),
             Cap::Member(member) => payer.server.account.lock().used(Some(member), claim, now),
         }
@@ -158,7 +190,8 @@ impl Ledger {
         self.each_balance(payer, |account, key| account.spend(key, tokens, now));
         let mut unwritten = self.unwritten.lock();
         if unwritten.len() < MOST_UNWRITTEN {
-            unwritten.push((payer.server.clone(), expense));
+            let money = self.budget.as_ref().map(|budget| budget.hold(millionths(expense.cost.unwrap_or_default())));
+            unwritten.push(Unwritten { expense, _server: payer.server.clone(), _money: money });
         } else {
             tracing::warn!(
                 tokens,
@@ -179,6 +212,11 @@ impl Ledger {
 
     /// Keeps the store and this process's totals in step, for ever.
     pub async fn keep(&self) {
+        let keeping_budget = futures_util::future::OptionFuture::from(self.budget.as_deref().map(Budget::keep));
+        tokio::join!(self.keep_tokens(), keeping_budget);
+    }
+
+    async fn keep_tokens(&self) {
         let mut refresh = tokio::time::interval_at(tokio::time::Instant::now() + REFRESH, REFRESH);
         loop {
             tokio::select! {
@@ -196,9 +234,17 @@ impl Ledger {
         }
     }
 
-    pub async fn write(&self) {
+    /// Saves what is unwritten, and lets the other processes have what this one held.
+    pub async fn settle(&self) {
+        self.write().await;
+        if let Some(budget) = &self.budget {
+            budget.refresh().await;
+        }
+    }
+
+    async fn write(&self) {
         let _writing = self.writing.lock().await;
-        let expenses: Vec<_> = self.unwritten.lock().iter().map(|(_, expense)| expense.clone()).collect();
+        let expenses: Vec<_> = self.unwritten.lock().iter().map(|unwritten| unwritten.expense.clone()).collect();
         if expenses.is_empty() {
             return;
         }

@@ -26,7 +26,7 @@ mod server;
 mod server_personas;
 mod settings;
 mod tool_use;
-mod usage;
+pub mod usage;
 mod welcome;
 
 use std::collections::HashSet;
@@ -46,6 +46,7 @@ use self::frontend::Frontend;
 pub use self::hub::{Decision, button_with_id, commands};
 use self::hub::{HubEvent, Input, Reply};
 use self::ledger::Ledger;
+pub use self::ledger::WARNING_PERCENT;
 use self::library::Library;
 pub use self::maintenance::OperatorPersonas;
 pub use self::metrics::Metrics;
@@ -232,7 +233,7 @@ impl App {
             tracing::warn!("Some hubs did not stop in time. They will carry on from their last saved step.");
         }
         let closing = tokio::time::timeout(Duration::from_secs(1), async {
-            self.ledger.write().await;
+            self.ledger.settle().await;
             self.store.close().await;
         });
         let (closed, ()) = tokio::join!(closing, self.toolbox.mcp().shut_down());

@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use self::meter::Meter;
 use super::frontend::FrontendError;
-use super::ledger::{CallHold, Cap, Ledger, Payer};
+use super::ledger::{CallHold, Cap, Ledger, MoneyHold, Payer};
 use super::metrics::{Counted, Metrics};
 use crate::domain::{FailureReason, Language, Prompt, Purpose, Timestamp, ToolCalls, Usage};
 use crate::engine::filter::ReplyFilter;
@@ -42,7 +42,7 @@ pub struct ModelRequest {
     pub prompt: Prompt,
     pub payer: Payer,
     pub purpose: Purpose,
-    /// Its tokens were reserved earlier, so the caps do not stop it.
+    /// Its tokens were reserved earlier, so the daily caps do not stop it.
     pub prepaid: bool,
     /// Names to strip from the front of the reply.
     pub speaker: Vec<String>,
@@ -73,6 +73,7 @@ impl Failure {
             Self::Cap(Cap::Member(_)) => FailureReason::MemberCap(midnight),
             Self::Cap(Cap::Server) => FailureReason::ServerCap(midnight),
             Self::Cap(Cap::Total) => FailureReason::TotalCap(midnight),
+            Self::Cap(Cap::Budget) => FailureReason::Budget(Timestamp::start_of_day(now.month().end)),
             Self::Empty => FailureReason::EmptyReply,
             Self::TooLong => FailureReason::EndlessReply,
             Self::Frontend(FrontendError::Refused(_)) => FailureReason::PostRefused,
@@ -118,6 +119,14 @@ impl ModelCaller {
         match outcome {
             Err(Failure::Model(LlmError::Length)) if !text.is_empty() => Ok(text),
             outcome => outcome.map(|_| text),
+        }
+    }
+
+    /// One attempt, which shows whether the model works.
+    pub async fn try_once(&self, request: &ModelRequest) -> Result<(), Failure> {
+        match self.attempt(request, &self.channel(request), &mut Usage::default()).await {
+            Ok(_) | Err(Failure::TooLong) => Ok(()),
+            Err(failure) => Err(failure),
         }
     }
 
@@ -175,7 +184,7 @@ impl ModelCaller {
         reply: &watch::Sender<ReplyFilter>,
         total: &mut Usage,
     ) -> Result<Option<ToolCalls>, Failure> {
-        let (_slot, hold) = self.admit(request).await?;
+        let (_slot, hold, _money) = self.admit(request).await?;
         let mut meter = Meter::start(self, request, hold, total);
         let (mut chunks, mut calls) = (request.model.stream(&request.prompt).fuse(), None);
         let outcome = loop {
@@ -217,7 +226,10 @@ impl ModelCaller {
 
     /// Waits for room under the caps and for a free slot. A call never keeps one while it waits for the other, since
     /// that would hold up members and servers that have tokens to spare.
-    async fn admit(&self, request: &ModelRequest) -> Result<(SemaphorePermit<'_>, CallHold), Failure> {
+    async fn admit(
+        &self,
+        request: &ModelRequest,
+    ) -> Result<(SemaphorePermit<'_>, CallHold, Option<MoneyHold>), Failure> {
         let ModelRequest { model, prompt, payer, prepaid, .. } = request;
         let _waiting = Counted::new(&self.metrics.calls_waiting);
         loop {
@@ -227,8 +239,11 @@ impl ModelCaller {
             let _turn = payer.server.model_queue.lock().await;
             let slot = self.slots.acquire().await.map_err(|_| Failure::Interrupted)?;
             if *prepaid || self.ledger.has_room(payer) {
-                let hold = self.ledger.hold_for_call(payer, prompt.estimated_tokens() as u64, self.reply_room(model));
-                return Ok((slot, hold));
+                let most = Usage { input: prompt.estimated_tokens() as u64, cached: 0, output: self.reply_room(model) };
+                let hold = self.ledger.hold_for_call(payer, most.input, most.output);
+                // The budget is everybody's, so waiting for it with a slot holds up nobody who could go ahead.
+                let money = self.ledger.hold_money(model.cost(most)).await.map_err(Failure::Cap)?;
+                return Ok((slot, hold, money));
             }
         }
     }

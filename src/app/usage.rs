@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use super::ledger::WARNING_PERCENT;
 use super::persona_set::PersonaSet;
 use super::{App, Result};
-use crate::domain::{Language, Purpose, ServerId, Timestamp, Usage, say};
+use crate::domain::{Currency, Language, Purpose, ServerId, Timestamp, Usage, say};
 use crate::store::Tally;
 
 const DAYS: u64 = 30;
@@ -15,40 +16,46 @@ const BAR_WIDTH: u64 = 14;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
 #[derive(Clone, Copy, Default)]
-struct Sum {
-    calls: u64,
-    estimated_calls: u64,
-    usage: Usage,
-    cost_millionths: u64,
+pub struct Sum {
+    pub calls: u64,
+    pub estimated_calls: u64,
+    pub usage: Usage,
+    pub cost_millionths: u64,
 }
 
 impl App {
     pub async fn report_usage(&self, server: ServerId, language: Language) -> Result<String> {
-        self.ledger.write().await;
+        self.ledger.settle().await;
         let today = Timestamp::now().day();
         let first_day = today.saturating_sub(DAYS - 1);
         let days = self.store.tokens_by_day(server, first_day).await?;
-        let tallies = self.store.tallies(server, first_day).await?;
+        let tallies = self.store.tallies(Some(server), first_day).await?;
         let server = self.server(server).await?;
 
+        let currency = &self.settings.currency;
         let spent = grouped(days.get(&today).copied().unwrap_or_default());
         let mut parts = vec![match self.ledger.limit(&server) {
             Some(limit) => say!(language, usage::today, spent, limit = grouped(limit)),
             None => say!(language, usage::today_unlimited, spent),
         }];
+        parts.extend(self.ledger.percent_of_budget().and_then(|percent| match percent {
+            100.. => Some(say!(language, usage::budget_spent)),
+            WARNING_PERCENT.. => Some(say!(language, usage::budget_low, percent)),
+            _ => None,
+        }));
         if tallies.is_empty() {
             parts.push(say!(language, usage::nothing, days = DAYS));
             return Ok(parts.join("\n"));
         }
         let (total, persona_set) =
             (tallies.iter().map(Sum::from).fold(Sum::default(), Sum::plus), server.persona_set());
-        parts.push(say!(language, usage::period, days = DAYS, sum = total.describe(language)));
+        parts.push(say!(language, usage::period, days = DAYS, sum = total.describe(currency, language)));
         if total.estimated_calls > 0 {
             let (estimated, calls) = (grouped(total.estimated_calls), grouped(total.calls));
             parts.push(say!(language, usage::estimated, estimated, calls));
         }
-        let personas = rows(&tallies, language, |tally| spender(&tally.purpose, &persona_set, language));
-        let models = rows(&tallies, language, |tally| format!("`{}`", tally.model));
+        let personas = rows(&tallies, currency, language, |tally| spender(&tally.purpose, &persona_set, language));
+        let models = rows(&tallies, currency, language, |tally| format!("`{}`", tally.model));
         parts.push(say!(language, usage::details, personas, models, chart = chart(first_day..=today, &days)));
         Ok(parts.join("\n"))
     }
@@ -72,37 +79,45 @@ fn spender(purpose: &Purpose, personas: &PersonaSet, language: Language) -> Stri
         Purpose::Summary => say!(language, usage::summaries),
         Purpose::Embedding => say!(language, usage::embeddings),
         Purpose::PersonaDraft => say!(language, usage::drafts),
+        Purpose::Doctor => say!(language, usage::doctor),
     }
 }
 
-/// A list of the largest sums by `label`, and one row for all the rest.
-fn rows(tallies: &[Tally], language: Language, label: impl Fn(&Tally) -> String) -> String {
+/// The sum for each `label`, the most tokens first.
+pub fn sums_by(tallies: &[Tally], label: impl Fn(&Tally) -> String) -> Vec<(String, Sum)> {
     let mut sums = BTreeMap::<String, Sum>::new();
     for tally in tallies {
         let sum = sums.entry(label(tally)).or_default();
         *sum = sum.plus(tally.into());
     }
-    let mut rows = Vec::from_iter(sums);
-    rows.sort_by_key(|(_, sum)| Reverse(sum.usage.total()));
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by_key(|(_, sum)| Reverse(sum.usage.total()));
+    sums
+}
+
+/// A list of the largest sums by `label`, and one row for all the rest.
+fn rows(tallies: &[Tally], currency: &Currency, language: Language, label: impl Fn(&Tally) -> String) -> String {
+    let mut rows = sums_by(tallies, label);
     let rest = rows.drain(MOST_ROWS.min(rows.len())..).map(|(_, sum)| sum).reduce(Sum::plus);
     rows.extend(rest.map(|sum| (say!(language, usage::others), sum)));
-    let rows = rows.iter().map(|(label, sum)| say!(language, usage::row, label, sum = sum.describe(language)));
+    let rows =
+        rows.iter().map(|(label, sum)| say!(language, usage::row, label, sum = sum.describe(currency, language)));
     rows.collect::<Vec<_>>().join("\n")
 }
 
-/// A row a day. The bar comes last, so nothing depends on how wide a font draws it.
+/// A row for each day that has any tokens. The bar comes last, so nothing depends on how wide a font draws it.
 fn chart(days: impl Iterator<Item = u64>, tokens: &HashMap<u64, u64>) -> String {
     let most = tokens.values().copied().max().unwrap_or_default().max(1);
     let width = grouped(most).len();
-    let rows = days.map(|day| {
-        let date = time::UtcDateTime::UNIX_EPOCH + time::Duration::days(day.cast_signed());
-        let tokens = tokens.get(&day).copied().unwrap_or_default();
-        let eighths = usize::try_from(tokens.saturating_mul(BAR_WIDTH * 8).div_ceil(most)).unwrap_or_default();
-        let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        format!("{:02}-{:02} {:>width$} {bar}", u8::from(date.month()), date.day(), grouped(tokens))
-            .trim_end()
-            .to_owned()
-    });
+    let rows =
+        days.filter_map(|day| Some((day, *tokens.get(&day).filter(|&&tokens| tokens > 0)?))).map(|(day, tokens)| {
+            let date = time::UtcDateTime::UNIX_EPOCH + time::Duration::days(day.cast_signed());
+            let eighths = usize::try_from(tokens.saturating_mul(BAR_WIDTH * 8).div_ceil(most)).unwrap_or_default();
+            let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
+            format!("{:02}-{:02} {:>width$} {bar}", u8::from(date.month()), date.day(), grouped(tokens))
+                .trim_end()
+                .to_owned()
+        });
     rows.collect::<Vec<_>>().join("\n")
 }
 
@@ -113,7 +128,8 @@ impl From<&Tally> for Sum {
 }
 
 impl Sum {
-    fn plus(mut self, other: Self) -> Self {
+    #[must_use]
+    pub fn plus(mut self, other: Self) -> Self {
         self.calls += other.calls;
         self.estimated_calls += other.estimated_calls;
         self.usage += other.usage;
@@ -121,16 +137,14 @@ impl Sum {
         self
     }
 
-    fn describe(self, language: Language) -> String {
+    fn describe(self, currency: &Currency, language: Language) -> String {
         let [total, input, cached, output] =
             [self.usage.total(), self.usage.input, self.usage.cached, self.usage.output].map(grouped);
         let tokens = say!(language, usage::sum, total, input, cached, output);
         if self.cost_millionths == 0 {
             return tokens;
         }
-        let ten_thousandths = self.cost_millionths.div_ceil(100);
-        let cost = format!("{}.{:04}", grouped(ten_thousandths / 10_000), ten_thousandths % 10_000);
-        say!(language, usage::with_cost, tokens, cost)
+        say!(language, usage::with_cost, tokens, cost = currency.show(self.cost_millionths))
     }
 }
 
@@ -142,7 +156,7 @@ mod tests {
     fn the_chart_scales_to_the_busiest_day_and_shows_even_one_token() {
         let new_year = 20_454;
         let tokens = [(new_year - 1, 1), (new_year + 1, 1_000_020), (new_year + 2, 250_000)].into();
-        let expected = "12-31         1 ▏\n01-01         0\n01-02 1,000,020 ██████████████\n01-03   250,000 ███▌";
+        let expected = "12-31         1 ▏\n01-02 1,000,020 ██████████████\n01-03   250,000 ███▌";
         assert_eq!(chart(new_year - 1..=new_year + 2, &tokens), expected);
     }
 }

@@ -3,23 +3,24 @@
 //! It starts no gateway session, so it is safe beside a running bot.
 
 use std::fmt::Display;
-use std::time::Instant;
 
 use anyhow::ensure;
 use futures_util::future::join_all;
-use futures_util::{StreamExt, TryStreamExt};
 
+use super::trial::{self, Trial};
 use super::{logging, monitor, print};
 use crate::app::{self, OperatorPersonas};
 use crate::discord::{self, Inspection, StartError};
-use crate::domain::{Env, Language, Persona, Prompt, Role, ServerId, SettingError, ToolSpec, say};
-use crate::llm::{Chunk, Embedder, LlmError, Model, Models};
-use crate::store::{Location, Store};
+use crate::domain::{Env, Language, Persona, ServerId, SettingError, Timestamp};
+use crate::llm::{Model, Models};
+use crate::store::{Expense, Location, Store};
 use crate::tools::{BuiltIn, Toolbox};
 
 #[derive(Default)]
 struct Report {
     failures: usize,
+    /// Of its own calls.
+    expenses: Vec<Expense>,
 }
 
 pub async fn run(env: &Env) -> anyhow::Result<()> {
@@ -30,18 +31,30 @@ pub async fn run(env: &Env) -> anyhow::Result<()> {
             .and(logging::Format::from_env(env))
             .and(app::Settings::from_env(env))
     };
-    if report.settings("Settings", env, read).is_some() {
+    let settings = report.settings("Settings", env, read);
+    if settings.is_some() {
         ok("Settings", "Limits and timings are valid.");
     }
     let models = Models::from_env(env);
     let personas = report.personas(env, models.as_ref().ok());
-    report.database(env).await;
+    let store = report.database(env).await;
+    let may_spend = match store.as_ref().zip(settings) {
+        Some((store, settings)) => report.budget(store, &settings).await?,
+        None => true,
+    };
     match &models {
+        Ok(_) if !may_spend => warn("Model", "No model was tried, because that would cost money."),
         Ok(models) => {
             report.models(models, &personas).await;
             report.embedder(models).await;
         }
         Err(error) => report.fail("Model", error),
+    }
+    if let Some(store) = store {
+        if let Err(error) = store.add_expenses(&report.expenses).await {
+            report.fail("Database", error);
+        }
+        store.close().await;
     }
     match Toolbox::from_env(env) {
         Ok(toolbox) => report.tools(&toolbox, &personas, models.as_ref().ok()).await,
@@ -50,76 +63,6 @@ pub async fn run(env: &Env) -> anyhow::Result<()> {
     report.discord(env).await;
     ensure!(report.failures == 0, "{} of the checks failed.", report.failures);
     Ok(())
-}
-
-/// Makes the cheapest call that shows a model to work. Either way, the text is for the operator.
-pub async fn call(model: &Model) -> Result<String, String> {
-    call_offering(model, Vec::new()).await
-}
-
-/// A model shows that it does not take tools only when it is offered some.
-async fn call_offering(model: &Model, tools: Vec<ToolSpec>) -> Result<String, String> {
-    let mut prompt = Prompt::new(say!(Language::English, first_run::test_call));
-    prompt.tools = tools;
-    prompt.push(Role::User, &say!(Language::English, first_run::test_call));
-    let (name, start) = (model.name(), Instant::now());
-    let mut words =
-        model.stream(&prompt).try_filter(|chunk| std::future::ready(matches!(chunk, Chunk::Text(_) | Chunk::Calls(_))));
-    match words.next().await {
-        Some(Ok(_)) => Ok(format!("{name} answered in {:.1} s.", start.elapsed().as_secs_f64())),
-        Some(Err(error)) => Err(format!("{name} failed: {}. {}", error.to_string().trim_end_matches('.'), fix(&error))),
-        None => Err(format!("{name} answered with no text. Check that it is a chat model.")),
-    }
-}
-
-/// The same for an embedding model. The built-in one is downloaded first, if it has not been.
-pub async fn embed(embedder: &Embedder) -> Result<String, String> {
-    embedder.prepare().await.map_err(|error| format!("{error:#}"))?;
-    let (name, start) = (embedder.name(), Instant::now());
-    match embedder.embed_question(&say!(Language::English, first_run::test_call)).await {
-        Ok(answer) => {
-            let (numbers, seconds) = (answer.vectors.first().map_or(0, Vec::len), start.elapsed().as_secs_f64());
-            Ok(format!("{name} gave a vector of {numbers} numbers in {seconds:.1} s."))
-        }
-        Err(error) => {
-            Err(format!("{name} failed: {}. {}", error.to_string().trim_end_matches('.'), embedding_fix(&error)))
-        }
-    }
-}
-
-fn embedding_fix(error: &LlmError) -> &'static str {
-    match error {
-        LlmError::BadKey { .. }
-        | LlmError::OutOfCredit(_)
-        | LlmError::Unreachable(_)
-        | LlmError::RateLimited { .. }
-        | LlmError::Cut(_)
-        | LlmError::Stalled(_) => fix(error),
-        // A local server that was started for chat alone answers as if it were out of order.
-        LlmError::Unavailable { .. } => "Try again soon. If it lasts, check that the server offers embeddings.",
-        LlmError::Builtin(_) => "Choose another with `teahouse setup`.",
-        _ => "Check that its entry has the right address and `extra_body`, and that `model` is an embedding model.",
-    }
-}
-
-fn fix(error: &LlmError) -> &'static str {
-    match error {
-        LlmError::BadKey { regional: true, .. } => "Check the key, and that the address is that of the key's region.",
-        LlmError::BadKey { .. } => "Check the key.",
-        LlmError::OutOfCredit(_) => "Top up the account.",
-        LlmError::Unreachable(_) => "Check the address, and that the server is running.",
-        LlmError::RateLimited { .. } | LlmError::Unavailable { .. } | LlmError::Cut(_) => "Try again soon.",
-        LlmError::Stalled(_) => "Raise LLM_TIMEOUT if the model is slow.",
-        LlmError::UnknownModel(_) | LlmError::Garbled(_) => "Check the model's name and the address.",
-        LlmError::Refused(_) => "Check the model's name, and its `extra_body` if the models file gives it one.",
-        LlmError::Length => "Raise `max_tokens` or `max_completion_tokens` in the model's `extra_body`.",
-        LlmError::ContextOverflow
-        | LlmError::Moderated
-        | LlmError::Declined
-        | LlmError::BadCall(_)
-        | LlmError::Endless
-        | LlmError::Builtin(_) => "The test is one harmless line, so check that this is a chat model.",
-    }
 }
 
 impl Report {
@@ -186,23 +129,29 @@ impl Report {
         toolbox.mcp().shut_down().await;
     }
 
-    async fn database(&mut self, env: &Env) {
-        let location = match Location::from_env(env) {
-            Ok(location) => location,
-            Err(error) => return self.fail("Database", error),
+    async fn database(&mut self, env: &Env) -> Option<Store> {
+        let opening = async {
+            let location = Location::from_env(env)?;
+            anyhow::Ok((Store::open_as_it_is(&location).await?, location))
         };
-        let checking = async {
-            match &location {
-                Location::Sqlite(file) if !file.exists() => Store::open(&location).await?.close().await,
-                // Opening would upgrade it under the processes that serve from it.
-                _ => location.check().await?,
-            }
-            anyhow::Ok(())
-        };
-        match checking.await {
-            Ok(()) => ok("Database", location),
-            Err(error) => self.fail("Database", error),
+        let (store, location) = opening.await.map_err(|error| self.fail("Database", error)).ok()?;
+        ok("Database", location);
+        Some(store)
+    }
+
+    /// Returns whether there is money left.
+    async fn budget(&mut self, store: &Store, settings: &app::Settings) -> anyhow::Result<bool> {
+        let Some(budget) = settings.monthly_budget else { return Ok(true) };
+        let month = store.tallies(None, Timestamp::now().month().start).await?;
+        let spent: u64 = month.iter().map(|tally| tally.cost_millionths).sum();
+        let finding =
+            format!("{} of {} is spent this month.", settings.currency.show(spent), settings.currency.show(budget));
+        match spent.saturating_mul(100) / budget {
+            100.. => self.fail("Budget", format!("{finding} Raise MONTHLY_BUDGET, or wait for next month.")),
+            app::WARNING_PERCENT.. => warn("Budget", finding),
+            _ => ok("Budget", finding),
         }
+        Ok(spent < budget)
     }
 
     async fn models(&mut self, models: &Models, personas: &[Persona]) {
@@ -219,19 +168,21 @@ impl Report {
                 |it: &Persona| !it.tools.is_empty() && models.or_default(it.model.as_deref()).name() == model.name();
             Vec::from_iter(personas.iter().any(needs_them).then(|| BuiltIn::Roll.offer(Language::English, &[]).spec))
         };
-        for outcome in join_all(remote.into_iter().map(|model| call_offering(model, tools_for(model)))).await {
-            match outcome {
-                Ok(report) => ok("Model", report),
-                Err(report) => self.fail("Model", report),
-            }
+        for outcome in join_all(remote.into_iter().map(|model| trial::call(model, tools_for(model)))).await {
+            self.trial("Model", outcome);
         }
     }
 
     async fn embedder(&mut self, models: &Models) {
         let Some(embedder) = models.embedder() else { return };
-        match embed(embedder).await {
-            Ok(report) => ok("Embedding", report),
-            Err(report) => self.fail("Embedding", report),
+        self.trial("Embedding", trial::embed(embedder).await);
+    }
+
+    fn trial(&mut self, subject: &str, Trial { outcome, expense }: Trial) {
+        self.expenses.extend(expense);
+        match outcome {
+            Ok(report) => ok(subject, report),
+            Err(report) => self.fail(subject, report),
         }
     }
 

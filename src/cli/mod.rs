@@ -10,6 +10,8 @@ mod persona;
 mod room;
 mod serve;
 mod setup;
+mod trial;
+mod usage;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -49,6 +51,8 @@ enum Command {
     /// Keep the documents that the personas know everywhere
     #[command(subcommand)]
     Library(library::Command),
+    /// Show the tokens and money spent today and this month, by server, model and purpose
+    Usage(usage::Options),
     /// Write a consistent copy of the SQLite database, even while the bot runs
     Backup(database::Backup),
     /// Copy a SQLite database into the empty PostgreSQL database at DATABASE_URL
@@ -112,6 +116,7 @@ async fn dispatch(command: Option<Command>, env: &Env) -> anyhow::Result<()> {
         Some(Command::Chat(options)) => room::chat(options, env).await,
         Some(Command::Roleplay(options)) => room::roleplay(options, env).await,
         Some(Command::Panel(options)) => room::panel(options, env).await,
+        Some(Command::Usage(options)) => usage::run(options, env).await,
         Some(Command::Backup(options)) => database::back_up(options, env).await,
         Some(Command::CopyDatabase(options)) => database::copy(options, env).await,
         Some(Command::Library(command)) => library::run(command, env).await,

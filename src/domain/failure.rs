@@ -12,6 +12,7 @@ pub enum FailureReason {
     MemberCap(Timestamp),
     ServerCap(Timestamp),
     TotalCap(Timestamp),
+    Budget(Timestamp),
     EmptyReply,
     EndlessReply,
     /// Discord would not take the message.
@@ -27,6 +28,7 @@ impl FailureReason {
             Self::MemberCap(resets) => say!(language, hub::member_cap, resets = format_time(*resets)),
             Self::ServerCap(resets) => say!(language, hub::server_cap, resets = format_time(*resets)),
             Self::TotalCap(resets) => say!(language, hub::total_cap, resets = format_time(*resets)),
+            Self::Budget(resets) => say!(language, hub::budget_spent, resets = format_time(*resets)),
             Self::EmptyReply => say!(language, hub::empty_reply),
             Self::EndlessReply => say!(language, hub::endless_reply),
             Self::PostRefused => say!(language, hub::post_refused),

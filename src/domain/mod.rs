@@ -10,6 +10,7 @@ mod line;
 mod lore;
 mod model_fault;
 mod moderation;
+mod money;
 mod name;
 mod passage;
 mod persona;
@@ -36,6 +37,7 @@ pub use self::line::{Line, LineMatch, Posted, Quote, SmallPrint, Speaker, Summar
 pub use self::lore::{LoreEntry, Lorebook, SecondaryLogic};
 pub use self::model_fault::ModelFault;
 pub use self::moderation::{LogChannel, Moderation};
+pub use self::money::{Currency, millionths};
 pub use self::name::{Name, NameError};
 pub use self::passage::Passage;
 pub use self::persona::{Avatar, Card, Persona};

@@ -13,6 +13,8 @@ pub enum Purpose {
     PersonaDraft,
     /// Search by meaning.
     Embedding,
+    /// The tiny calls with which `doctor` tries a model.
+    Doctor,
 }
 
 impl Purpose {
@@ -33,6 +35,7 @@ impl Purpose {
             Self::Summary => "part:summary",
             Self::PersonaDraft => "part:draft",
             Self::Embedding => "part:embedding",
+            Self::Doctor => "part:doctor",
         }
     }
 }
@@ -40,8 +43,9 @@ impl Purpose {
 /// Reads back what [`Purpose::as_str`] gave. Older rows name each part of a roleplay, such as `part:critic`.
 impl From<String> for Purpose {
     fn from(stored: String) -> Self {
-        let named =
-            [Self::Summary, Self::PersonaDraft, Self::Embedding].into_iter().find(|purpose| purpose.as_str() == stored);
+        let named = [Self::Summary, Self::PersonaDraft, Self::Embedding, Self::Doctor]
+            .into_iter()
+            .find(|purpose| purpose.as_str() == stored);
         named.unwrap_or_else(|| Self::of_speaker(stored.into()))
     }
 }

@@ -34,6 +34,13 @@ impl Timestamp {
         Self(day * DAY_MILLIS)
     }
 
+    /// The days of its UTC month.
+    pub fn month(self) -> std::ops::Range<u64> {
+        let date = time::UtcDateTime::UNIX_EPOCH.saturating_add(time::Duration::days(self.day().cast_signed()));
+        let first = self.day() + 1 - u64::from(date.day());
+        first..first + u64::from(date.month().length(date.year()))
+    }
+
     /// Zero if `earlier` is not.
     pub const fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))

@@ -4,6 +4,7 @@
 //! lore, passages and recalled lines. History only grows until it is cut in one large step, so that most of a request repeats
 //! the one before and the provider's cache is hit.
 
+pub mod compact;
 mod knowledge;
 mod players;
 mod tools;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::LlmError;
 use crate::domain::{Prompt, ToolCalls, Usage};
 
+#[derive(Clone)]
 pub struct Model {
     pub(super) name: String,
     pub(super) context_tokens: usize,
@@ -63,6 +64,16 @@ pub(super) struct Prices {
 }
 
 impl Prices {
+    /// `input,output` or `input,output,cached`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let price = |part: &str| part.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0);
+        match text.split([',', '，']).map(price).collect::<Option<Vec<_>>>()?[..] {
+            [input, output] => Some(Self { input, cached: None, output }),
+            [input, output, cached] => Some(Self { input, cached: Some(cached), output }),
+            _ => None,
+        }
+    }
+
     #[expect(clippy::cast_precision_loss, reason = "token counts are far below 2^53")]
     pub fn cost(self, usage: Usage) -> f64 {
         let Self { input, cached, output } = self;

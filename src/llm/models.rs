@@ -1,6 +1,6 @@
 //! Turns the operator's settings into models, or into an error that names the setting and the fix. Uses no network.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use url::Url;
 
 #[cfg(feature = "builtin")]
 use super::builtin::{embedder as builtin_embedder, model as builtin};
+use super::model::Prices;
 use super::models_file::Listed;
 use super::provider::{Dialect, PROVIDERS, Provider};
 use super::remote::{Endpoint, Remote};
@@ -38,7 +39,7 @@ impl Models {
         let limits = Limits::from_env(env)?;
         let embedding = env.text("EMBEDDING_MODEL");
         let entry = embedding.filter(|name| !name.eq_ignore_ascii_case("builtin"));
-        let Listed { models: listed, embedder } = models_file::load(env, limits, entry)?;
+        let Listed { models: mut listed, embedder } = models_file::load(env, limits, entry)?;
         let embedder = match entry {
             Some(name) => Some(embedder.ok_or_else(|| unknown_embedder(name, &listed))?),
             None => embedding.map(|_| builtin_embedder(env)).transpose()?,
@@ -48,11 +49,35 @@ impl Models {
             let problem = "names the same entry as LLM_MODEL. Give the embedding model an entry of its own.";
             return Err(SettingError::new("EMBEDDING_MODEL", problem).into());
         }
-        let default = match env.text("LLM_MODEL").and_then(|name| listed.get(name)) {
-            Some(model) if !has_server => Arc::clone(model),
-            _ => Arc::new(default_model(env, limits)?),
+        let expected = "input,output or input,output,cached: the prices of a million tokens, such as 0.4,1.2";
+        let prices = env.parse_with("LLM_PRICES", expected, Prices::parse)?;
+        let with_prices = |model: &Model| Arc::new(Model { prices: prices.or(model.prices), ..model.clone() });
+        let default = match env.text("LLM_MODEL").and_then(|name| listed.get_mut(name)) {
+            Some(model) if !has_server => {
+                *model = with_prices(model);
+                Arc::clone(model)
+            }
+            _ => with_prices(&default_model(env, limits)?),
         };
-        Ok(Self { default, listed, embedder: embedder.map(Arc::new) })
+        let models = Self { default, listed, embedder: embedder.map(Arc::new) };
+        models.check_prices(env)?;
+        Ok(models)
+    }
+
+    /// A budget cannot be kept if some call's cost is unknown. The built-in models are free.
+    fn check_prices(&self, env: &Env) -> Result<(), SettingError> {
+        let chat = self.listed.values().chain([&self.default]).filter(|it| it.prices.is_none() && !it.is_builtin());
+        let embedder = self.embedder.iter().filter(|it| it.prices.is_none() && !it.is_builtin());
+        let unpriced: BTreeSet<_> = chat.map(|it| it.name()).chain(embedder.map(|it| it.name())).collect();
+        if unpriced.is_empty() || env.text("MONTHLY_BUDGET").is_none() {
+            return Ok(());
+        }
+        let problem = format!(
+            "is set, but these models have no prices: {}. Set LLM_PRICES for the default model, and `prices` for each \
+             entry of the models file. A free model's are 0,0.",
+            Vec::from_iter(unpriced).join(", ")
+        );
+        Err(SettingError::new("MONTHLY_BUDGET", problem))
     }
 
     /// `None` unless `EMBEDDING_MODEL` is set. Its entry of the models file is not among the other models.

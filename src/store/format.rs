@@ -13,7 +13,7 @@ use sqlx::{AnyConnection, Connection, SqlStr, query_as, query_scalar};
 use super::Location;
 
 /// Listed by hand, because sqlx's macro for this has the build compile both database drivers a second time.
-const MIGRATIONS: [(&str, &str); 7] = [
+const MIGRATIONS: [(&str, &str); 8] = [
     ("hubs", include_str!("../../migrations/0001_hubs.sql")),
     ("discord", include_str!("../../migrations/0002_discord.sql")),
     ("bots", include_str!("../../migrations/0003_bots.sql")),
@@ -21,6 +21,7 @@ const MIGRATIONS: [(&str, &str); 7] = [
     ("tools", include_str!("../../migrations/0005_tools.sql")),
     ("library", include_str!("../../migrations/0006_library.sql")),
     ("members at play", include_str!("../../migrations/0007_members_at_play.sql")),
+    ("budget", include_str!("../../migrations/0008_budget.sql")),
 ];
 
 pub(super) static MIGRATOR: LazyLock<Migrator> = LazyLock::new(|| {

@@ -2,6 +2,7 @@
 //!
 //! That holds as long as columns are `BIGINT`, `TEXT` or `BYTEA`, parameters are `$1`, and sums are cast to `BIGINT`.
 
+mod budget;
 mod changes;
 mod checkpoints;
 mod copy;

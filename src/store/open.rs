@@ -124,6 +124,15 @@ impl Store {
         Ok(store)
     }
 
+    /// For reading and booking what is spent. An older database is not upgraded under the processes that serve from it.
+    pub async fn open_as_it_is(location: &Location) -> anyhow::Result<Self> {
+        let is_new = matches!(location, Location::Sqlite(file) if !file.exists());
+        if is_new || format::inspect(location).await?.format == 0 {
+            return Self::open(location).await;
+        }
+        Self::connect(location).await
+    }
+
     pub(super) async fn connect(location: &Location) -> anyhow::Result<Self> {
         let pool = AnyPoolOptions::new().acquire_timeout(CONNECTION_WAIT);
         let (pool, settings) = match location {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sqlx::{query, query_as, query_scalar};
 
 use super::{Result, Store};
-use crate::domain::{Purpose, ServerId, Usage, UserId};
+use crate::domain::{Purpose, ServerId, Usage, UserId, millionths};
 
 /// What one model call cost.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,9 +22,10 @@ pub struct Expense {
     pub cost: Option<f64>,
 }
 
-/// What one model has cost for one purpose.
+/// What one model has cost one server for one purpose.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tally {
+    pub server: ServerId,
     pub purpose: Purpose,
     pub model: String,
     pub calls: u64,
@@ -38,8 +39,6 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         for expense in expenses {
             let (server, day) = (i64::from(expense.server), expense.day.cast_signed());
-            #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
-            let cost_millionths = (expense.cost.unwrap_or_default() * 1e6).round() as i64;
             query(
                 "INSERT INTO spending (server, day, persona, model, calls, estimated_calls, input, cached, output, cost_millionths)
                  VALUES ($1, $2, $3, $4, 1, $5, $6, $7, $8, $9)
@@ -56,7 +55,7 @@ impl Store {
             .bind(expense.usage.input.cast_signed())
             .bind(expense.usage.cached.cast_signed())
             .bind(expense.usage.output.cast_signed())
-            .bind(cost_millionths)
+            .bind(millionths(expense.cost.unwrap_or_default()).cast_signed())
             .execute(&mut *transaction)
             .await?;
 
@@ -100,25 +99,34 @@ impl Store {
             .collect())
     }
 
-    /// A server's spending from `first_day` on.
-    pub async fn tallies(&self, server: ServerId, first_day: u64) -> Result<Vec<Tally>> {
-        type Columns = (String, String, i64, i64, i64, i64, i64, i64);
+    /// A server's spending from `first_day` on, or every server's.
+    pub async fn tallies(&self, server: Option<ServerId>, first_day: u64) -> Result<Vec<Tally>> {
+        type Columns = (i64, String, String, i64, i64, i64, i64, i64, i64);
         let rows: Vec<Columns> = query_as(
-            "SELECT persona, model, CAST(SUM(calls) AS BIGINT), CAST(SUM(estimated_calls) AS BIGINT),
+            "SELECT server, persona, model, CAST(SUM(calls) AS BIGINT), CAST(SUM(estimated_calls) AS BIGINT),
                     CAST(SUM(input) AS BIGINT), CAST(SUM(cached) AS BIGINT), CAST(SUM(output) AS BIGINT),
                     CAST(SUM(cost_millionths) AS BIGINT)
-             FROM spending WHERE server = $1 AND day >= $2 GROUP BY persona, model",
+             FROM spending WHERE (server = $1 OR $1 IS NULL) AND day >= $2 GROUP BY server, persona, model",
         )
-        .bind(i64::from(server))
+        .bind(server.map(i64::from))
         .bind(first_day.cast_signed())
         .fetch_all(&self.pool)
         .await?;
-        let tallies = rows.into_iter().map(|(persona, model, calls, estimated, input, cached, output, cost)| {
-            let [calls, estimated_calls, input, cached, output, cost_millionths] =
-                [calls, estimated, input, cached, output, cost].map(i64::cast_unsigned);
-            let usage = Usage { input, cached, output };
-            Tally { purpose: persona.into(), model, calls, estimated_calls, usage, cost_millionths }
-        });
+        let tallies =
+            rows.into_iter().map(|(server, persona, model, calls, estimated, input, cached, output, cost)| {
+                let [calls, estimated_calls, input, cached, output, cost_millionths] =
+                    [calls, estimated, input, cached, output, cost].map(i64::cast_unsigned);
+                let usage = Usage { input, cached, output };
+                Tally {
+                    server: server.into(),
+                    purpose: persona.into(),
+                    model,
+                    calls,
+                    estimated_calls,
+                    usage,
+                    cost_millionths,
+                }
+            });
         Ok(tallies.collect())
     }
 

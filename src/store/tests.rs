@@ -161,7 +161,7 @@ async fn spending_adds_up_by_day_server_and_member(store: Store) {
     assert_eq!(store.tokens_spent(6).await.unwrap(), 0);
     assert_eq!(store.tokens_spent_in(ServerId(7), 5).await.unwrap(), [(None, 330), (Some(ALICE), 220)].into());
     assert_eq!(store.tokens_by_day(ServerId(7), 4).await.unwrap(), [(4, 110), (5, 330)].into());
-    let [tally] = store.tallies(ServerId(7), 5).await.unwrap().try_into().unwrap();
+    let [tally] = store.tallies(Some(ServerId(7)), 5).await.unwrap().try_into().unwrap();
     assert_eq!((tally.calls, tally.usage.cached, tally.cost_millionths), (3, 180, 750_000));
     store.purge_member_spending(5).await.unwrap();
     assert_eq!(store.tokens_spent_in(ServerId(7), 4).await.unwrap(), [(None, 110)].into());

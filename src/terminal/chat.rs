@@ -1,7 +1,7 @@
 //! `teahouse chat`.
 
 use super::keyboard::{Input, Keyboard};
-use super::{Room, table};
+use super::{Room, commands};
 use crate::app::commands::{DescribeCast, FloorIsOpen, OpenFloor};
 use crate::domain::say;
 use crate::engine::floor::is_exit;
@@ -28,7 +28,7 @@ pub async fn chat(room: &Room, open_floor: bool) -> anyhow::Result<()> {
         }
         match keyboard.next().await? {
             Input::Line(line) if is_exit(&line) && !app.run_command(room.place, FloorIsOpen).await? => return Ok(()),
-            Input::Line(line) if room.decide_call(&line).await? || table::run_if_command(room, &line).await? => {}
+            Input::Line(line) if room.decide_call(&line).await? || commands::run_if_command(room, &line).await? => {}
             Input::Line(line) => room.say(line).await?,
             Input::Interrupt if keyboard.is_live() && room.stop().await? => {}
             Input::Interrupt | Input::End => return Ok(()),

@@ -1,11 +1,11 @@
 //! The terminal front end: the same hubs and teams, for one person at a keyboard or for a pipe.
 
 mod chat;
+mod commands;
 mod files;
 mod frontend;
 mod keyboard;
 mod screen;
-mod table;
 mod team;
 
 use std::sync::Arc;
@@ -71,7 +71,11 @@ impl Room {
     }
 
     async fn say_as(&self, author: Author, text: String) -> Result<()> {
-        let heard = IncomingMessage {
+        self.app.handle(Event::Said(self.place, self.message(author, text))).await
+    }
+
+    fn message(&self, author: Author, text: String) -> IncomingMessage {
+        IncomingMessage {
             id: self.terminal.next_id(),
             author,
             name: USER_NAME.to_owned(),
@@ -79,8 +83,7 @@ impl Room {
             attachments: Vec::new(),
             reply_to: None,
             edited: None,
-        };
-        self.app.handle(Event::Said(self.place, heard)).await
+        }
     }
 
     /// Whether there was anything to stop.

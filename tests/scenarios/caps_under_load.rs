@@ -22,7 +22,7 @@ fn members(s: &Scenario, count: usize) -> Vec<Person> {
 }
 
 /// No reply begins until everybody has asked.
-async fn all_ask(s: &Scenario, askers: &[Person], reply: Reply) -> Gate {
+pub async fn all_ask(s: &Scenario, askers: &[Person], reply: Reply) -> Gate {
     let gate = Gate::new();
     let reply = reply.then(LAST_WORDS).held(&gate);
     s.model.respond(move |_| reply.clone());
@@ -36,7 +36,7 @@ async fn all_ask(s: &Scenario, askers: &[Person], reply: Reply) -> Gate {
 }
 
 /// How many got a whole answer. The others must have been told of the cap.
-async fn answered(askers: &[Person], cap: &str) -> usize {
+pub async fn answered(askers: &[Person], cap: &str) -> usize {
     let mut count = 0;
     for Person { room, .. } in askers {
         let is_last = |text: &str| text.contains(LAST_WORDS) || text.contains(cap);

@@ -136,6 +136,7 @@ async fn a_timeout_silences_the_bot_across_a_restart_until_it_has_passed() {
     s.server.time_out_bot(Duration::from_hours(1));
     for restarts in [true, false] {
         s.alice.says("@Lingfeng hello?");
+        s.model.queue("ready");
         let report = s.admin.runs("/teahouse doctor").answer().await.saying("timeout");
         assert!(!report.text.contains("lacks"), "{report}");
         s.room.stays_quiet().await;
@@ -163,6 +164,7 @@ async fn the_doctor_command_names_a_missing_second_factor() {
         if listing_is_refused {
             s.discord.fail_next(Route::ListWebhooks, Fault::Refused(403, 60_003));
         }
+        s.model.queue("ready");
         let report = s.admin.runs("/teahouse doctor").answer().await.saying("owner must turn on two-factor");
         assert!(!report.text.contains("slots"), "{report}");
     }
@@ -176,6 +178,7 @@ async fn the_doctor_command_says_that_a_private_thread_needs_the_bot_added() {
     s.discord.expect_refusal(50_001);
     s.admin.at(&thread).runs("/teahouse doctor").answer().await.saying("must be added first");
     s.admin.adds_bot_to(&thread);
+    s.model.queue("ready");
     s.admin.at(&thread).runs("/teahouse doctor").answer().await.saying("All is well");
     s.end().await;
 }

@@ -5,6 +5,7 @@
 mod support;
 
 mod backups;
+mod budget;
 mod busy_hubs;
 mod caps_under_load;
 mod chaos;

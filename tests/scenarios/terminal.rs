@@ -74,3 +74,20 @@ async fn escape_codes_reach_neither_output() {
     assert!(!(chat.stdout + &chat.stderr).contains(['\u{1b}', '\u{9b}']));
     s.end().await;
 }
+
+#[tokio::test]
+async fn the_room_takes_slash_commands_and_any_other_line_is_talk() {
+    let s = Scenario::prepare().await;
+    for reply in ["First try.", "Second try.", "A folder."] {
+        s.model.queue(reply);
+    }
+    let typed = "/why\n/help\n/cast\n@Boyu remember quinces\n/reroll\n/why\n/usage\n/new a ferry\n/usr/bin\n";
+    let finished = s.run(&["chat"], typed).await;
+    for note in ["Nothing has been said", "/reroll", "@Haotian", "Boyu was called on", "By persona"] {
+        assert!(finished.stderr.contains(note), "no {note:?} in {}", finished.stderr);
+    }
+    assert!(finished.stdout.contains("Second try."), "{}", finished.stdout);
+    let last = s.model.requests()[2].text();
+    assert!(last.contains("a ferry") && last.contains("/usr/bin") && !last.contains("quinces"), "{last}");
+    s.end().await;
+}

@@ -71,6 +71,7 @@ pub struct ModelInfo<'a> {
     pub context_tokens: usize,
     pub vision: bool,
     pub takes_tools: bool,
+    pub is_builtin: bool,
 }
 
 /// Dropping it gives back what [`Environment::permit_team`] took.

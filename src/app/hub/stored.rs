@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::approvals::{Approval, Approvals};
-use super::chat::Chat;
+use super::chat::{CapTold, Chat};
 use super::context::Context;
 use super::history::History;
 use super::intake::{CatchUp, Intake, Originals};
@@ -15,7 +15,6 @@ use super::room::Room;
 use super::summary::RunningSummary;
 use super::team::{Team, TeamRecord};
 use super::turns::{Turns, Unfinished};
-use crate::app::ledger::Cap;
 use crate::domain::{Cause, Language, Line, MessageId, Sheets, Summary, Timestamp, UserId};
 use crate::engine::floor::OpenFloor;
 use crate::store::{Change, HubMark, HubRecord};
@@ -45,7 +44,7 @@ pub struct State {
     language: Language,
     introduced: bool,
     open_floor: Option<OpenFloor>,
-    caps_told: Vec<(u64, Cap)>,
+    caps_told: Vec<CapTold>,
     #[serde(skip_serializing_if = "Option::is_none")]
     last_unasked_turn: Option<Timestamp>,
     #[serde(skip_serializing_if = "VecDeque::is_empty")]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::app::ledger::{Ledger, Payer};
+use crate::app::ledger::{Ledger, MoneyHold, Payer};
 use crate::domain::{Purpose, Timestamp, Usage, estimate_tokens};
 use crate::engine::search::{Meaning, UNRELATED_SENTENCES, Vector};
 use crate::llm::{Embedded, Embedder, LlmError};
@@ -74,10 +74,11 @@ impl Embedding {
         Ok(vectors)
     }
 
-    async fn of_batch(&self, payer: &Payer, texts: &[String]) -> Result<Vec<Vector>, EmbeddingError> {
+    pub(super) async fn of_batch(&self, payer: &Payer, texts: &[String]) -> Result<Vec<Vector>, EmbeddingError> {
         if self.is_capped(payer) {
             return Err(EmbeddingError::Capped);
         }
+        let _money = self.hold_money(texts).await?;
         let embedded = self.embedder.embed_passages(texts).await?;
         Ok(self.book(payer, embedded, texts))
     }
@@ -89,6 +90,7 @@ impl Embedding {
             return None;
         }
         let asking = async {
+            let _money = self.hold_money(from_ref(&text)).await?;
             Ok::<_, EmbeddingError>(self.book(payer, self.embedder.embed_question(&text).await?, from_ref(&text)))
         };
         let asking = async { tokio::try_join!(asking, self.unrelated(payer)) };
@@ -103,14 +105,21 @@ impl Embedding {
         None
     }
 
+    async fn hold_money(&self, texts: &[String]) -> Result<Option<MoneyHold>, EmbeddingError> {
+        if self.embedder.is_builtin() {
+            return Ok(None);
+        }
+        self.ledger.hold_money(self.embedder.cost(estimate(texts))).await.map_err(|_| EmbeddingError::Capped)
+    }
+
     /// The built-in model costs nothing, so no cap stops it.
     fn is_capped(&self, payer: &Payer) -> bool {
         !self.embedder.is_builtin() && self.ledger.check(payer).is_err()
     }
 
-    /// Whether indexing should leave what is left of today's tokens to the conversation.
+    /// Whether indexing should leave what is left of the tokens or the money to the conversation.
     pub fn should_wait(&self, payer: &Payer) -> bool {
-        !self.embedder.is_builtin() && self.ledger.is_half_spent(payer)
+        !self.embedder.is_builtin() && self.ledger.is_running_low(payer)
     }
 
     async fn unrelated(&self, payer: &Payer) -> Result<f32, EmbeddingError> {
@@ -121,9 +130,7 @@ impl Embedding {
 
     fn book(&self, payer: &Payer, Embedded { vectors, usage }: Embedded, texts: &[String]) -> Vec<Vector> {
         if !self.embedder.is_builtin() {
-            let estimate =
-                || Usage { input: texts.iter().map(|text| estimate_tokens(text) as u64).sum(), ..Usage::default() };
-            let (estimated, usage) = (usage.is_none(), usage.unwrap_or_else(estimate));
+            let (estimated, usage) = (usage.is_none(), usage.unwrap_or_else(|| estimate(texts)));
             let (day, model, cost) =
                 (Timestamp::now().day(), self.embedder.name().to_owned(), self.embedder.cost(usage));
             let (server, member) = (payer.server.id, payer.member);
@@ -132,6 +139,10 @@ impl Embedding {
         }
         vectors.iter().map(|numbers| Vector::new(numbers)).collect()
     }
+}
+
+fn estimate(texts: &[String]) -> Usage {
+    Usage { input: texts.iter().map(|text| estimate_tokens(text) as u64).sum(), ..Usage::default() }
 }
 
 fn may_be_the_texts_fault(error: &EmbeddingError) -> bool {

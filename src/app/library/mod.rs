@@ -62,7 +62,13 @@ impl Library {
     }
 
     pub async fn save_spending(&self) {
-        self.ledger.write().await;
+        self.ledger.settle().await;
+    }
+
+    /// Makes one tiny call of the embedding model, if there is one.
+    pub(super) async fn try_embedding(&self, payer: &Payer, text: String) -> Result<(), EmbeddingError> {
+        let Some(embedding) = &self.embedding else { return Ok(()) };
+        embedding.of_batch(payer, &[text]).await.map(drop)
     }
 
     async fn payer(&self, server: ServerId, member: Option<UserId>) -> Result<Payer> {

@@ -69,7 +69,13 @@ impl Environment for Services {
     fn model(&self, name: Option<&str>) -> ModelInfo<'_> {
         let model = self.named_model(name);
         let (vision, takes_tools) = (model.vision(), model.takes_tools());
-        ModelInfo { name: model.name(), context_tokens: model.context_tokens(), vision, takes_tools }
+        ModelInfo {
+            name: model.name(),
+            context_tokens: model.context_tokens(),
+            vision,
+            takes_tools,
+            is_builtin: model.is_builtin(),
+        }
     }
 
     fn time_to_speak(&self) -> Duration {

@@ -6,7 +6,7 @@ use anyhow::Context;
 use super::dialogue::Dialogue;
 use super::ollama::{self, Ollama};
 use super::{Changes, save, with_changes};
-use crate::cli::{doctor, print};
+use crate::cli::{print, trial};
 use crate::domain::Env;
 use crate::llm::{Models, PROVIDERS, Provider};
 
@@ -157,7 +157,7 @@ async fn works(trial: &Env) -> bool {
         Ok(models) if models.default_model().is_builtin() => Ok("It is downloaded at the first start.".to_owned()),
         Ok(models) => {
             print("Making a test call…");
-            doctor::call(models.default_model()).await
+            trial::call(models.default_model(), Vec::new()).await.outcome
         }
         Err(error) => Err(format!("{error:#}")),
     };

@@ -2,7 +2,7 @@
 
 use super::dialogue::Dialogue;
 use super::save;
-use crate::cli::{doctor, print};
+use crate::cli::{print, trial};
 use crate::domain::Env;
 use crate::llm::Models;
 
@@ -36,7 +36,7 @@ async fn works(trial: &Env) -> bool {
     let outcome = match Models::from_env(trial).as_ref().map(Models::embedder) {
         Ok(Some(embedder)) if !embedder.is_builtin() => {
             print("Making a test call…");
-            doctor::embed(embedder).await
+            trial::embed(embedder).await.outcome
         }
         Ok(_) => Ok("It is downloaded at the first start.".to_owned()),
         Err(error) => Err(format!("{error:#}")),

@@ -63,6 +63,10 @@ impl Room {
     }
 
     fn compose_for(&self, calling: &[Line]) -> Composed {
+        self.compose_with(compose, calling)
+    }
+
+    fn compose_with(&self, compose: fn(Context<'_>) -> Composed, calling: &[Line]) -> Composed {
         let names = self
             .cast
             .iter()
@@ -249,4 +253,22 @@ fn the_direction_follows_the_question_and_not_a_later_line() {
     };
     assert!(direction(0).contains("in the language they used"));
     assert!(direction(1).contains("用中文"));
+}
+
+#[test]
+fn a_built_in_model_sees_one_language_and_nothing_to_imitate() {
+    let mut room = Room::new(|ada| {
+        (ada.prompt, ada.aliases) = ("Ada (艾达) keeps a lamp.\n\n说话半文半白。".into(), vec!["艾达".into()]);
+        ada.reminder = Some("Stay grim.".into());
+    });
+    room.passages.push(source(3, "The ferry leaves at noon.", None));
+    room.says("Mei", "你好，今天天气怎么样")
+        .says("Boyu", "What a twist!")
+        .says("Mei", "@Ada when is the ferry, @Boyu asks?");
+    let Composed { prompt, given, .. } = room.compose_with(|context| compact::compose(&context), &room.history[2..]);
+    let messages: Vec<_> = prompt.conversation().into_iter().map(|message| message.text).collect();
+    assert_eq!(messages, ["Boyu just said, \"What a twist!\"\n\nwhen is the ferry, Boyu asks?"]);
+    assert!(prompt.system.is_ascii() && !prompt.system.contains('['), "{}", prompt.system);
+    assert!(prompt.system.contains("Ada keeps a lamp.") && prompt.system.contains("leaves at noon"));
+    assert_eq!(given.sources.unnumbered.len(), 1);
 }

@@ -23,6 +23,11 @@ const QWEN: Published = Published {
         ("Qwen/Qwen2.5-1.5B-Instruct-GGUF", "qwen2.5-1.5b-instruct-q4_k_m.gguf"),
     ],
 };
+const FALLBACK_REPOSITORY: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
+const FALLBACK: Published = Published {
+    name: "smollm2-360m",
+    files: &[(FALLBACK_REPOSITORY, CONFIG), (FALLBACK_REPOSITORY, TOKENIZER), (FALLBACK_REPOSITORY, SAFETENSORS)],
+};
 const SMOLLM_REPOSITORY: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const SMOLLM: Published = Published {
     name: "smollm2-135m",
@@ -35,10 +40,12 @@ impl Source {
     pub fn from_env(env: &Env) -> Result<Self, SettingError> {
         let choice = match env.text("LLM_MODEL") {
             None => None,
-            Some(name) => match [&QWEN, &SMOLLM].into_iter().find(|model| model.name.eq_ignore_ascii_case(name)) {
-                None => return Self::folder(name),
-                published => published,
-            },
+            Some(name) => {
+                match [&QWEN, &FALLBACK, &SMOLLM].into_iter().find(|model| model.name.eq_ignore_ascii_case(name)) {
+                    None => return Self::folder(name),
+                    published => published,
+                }
+            }
         };
         Ok(Self::Hub { hub: Hub::from_env(env)?, choice })
     }
@@ -58,13 +65,19 @@ impl Source {
             Self::Hub { hub, choice } => (hub, choice),
         };
         match hub.fetch(choice.unwrap_or(&QWEN)).await {
-            Err(error) if choice.is_none() && (error.is::<Refused>() || hub.has_fetched(&SMOLLM)) => {
-                let (wanted, small, cause) = (QWEN.name, SMOLLM.name, error.root_cause().to_string());
+            Err(error) if choice.is_none() => {
+                // Without the hub, only what is here already will do.
+                let is_here = |model: &&Published| hub.has_fetched(model);
+                let stand_in = error.is::<Refused>().then_some(&FALLBACK);
+                let Some(stand_in) = stand_in.or_else(|| [&FALLBACK, &SMOLLM].into_iter().find(is_here)) else {
+                    return Err(error);
+                };
+                let (wanted, small, cause) = (QWEN.name, stand_in.name, error.root_cause().to_string());
                 tracing::warn!(
                     "{wanted} cannot be downloaded ({cause}), so the much smaller {small} stands in. It knows only \
-                     English and often talks nonsense: it shows how Teahouse works, and little more"
+                     English and makes things up: it shows how Teahouse works, and little more"
                 );
-                hub.fetch(&SMOLLM).await
+                hub.fetch(stand_in).await
             }
             fetched => fetched,
         }
@@ -86,8 +99,8 @@ impl Source {
         }
         let problem = format!(
             "is {path:?}, which is no built-in model. For a model on a server, set LLM_PROVIDER or LLM_BASE_URL as \
-             well. Otherwise set it to {}, {} or a folder with {FOLDER_FORM}.",
-            QWEN.name, SMOLLM.name
+             well. Otherwise set it to {}, {}, {} or a folder with {FOLDER_FORM}.",
+            QWEN.name, FALLBACK.name, SMOLLM.name
         );
         Err(SettingError::new("LLM_MODEL", problem))
     }

@@ -25,7 +25,7 @@ async fn usage_is_told_by_persona_model_and_day() {
     let ada = "32,000 tokens (30,000 in, 20,000 of them cached; 2,000 out), cost 0.2200";
     let usage = usage.saying(&format!("- Ada: {ada}\n- Bo: ")).saying(&format!("- `dear`: {ada}")).saying("1 of 2");
     let chart: Vec<_> = usage.text.split("```").nth(1).unwrap().trim().lines().collect();
-    assert!(usage.is_private() && chart.len() == 30 && chart[29].ends_with('█') && chart[0].ends_with(" 0"));
+    assert!(usage.is_private() && matches!(chart[..], [today] if today.ends_with('█')));
     s.admin.with_locale("zh-CN").runs("/teahouse usage").answer().await.saying("费用 0.2200");
     s.end().await;
 }
@@ -81,6 +81,7 @@ async fn channels_are_denied_and_allowed_singly_or_by_category() {
 #[tokio::test]
 async fn doctor_names_what_is_missing_and_how_to_grant_it() {
     let s = small_room().await;
+    s.model.respond(|_| "ready");
     let doctor = async || s.admin.runs("/teahouse doctor").answer().await;
     s.room.stays_quiet().await;
     doctor().await.saying("All is well").saying("Lingfeng, Boyu, Haotian");

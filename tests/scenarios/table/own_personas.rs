@@ -111,6 +111,7 @@ async fn a_deleted_log_channel_is_reported_and_loses_no_request() {
     propose(&s, &log, "add name:Grim prompt:You sell ale.").await;
     log.delete();
     run(&s.bob, "/mypersona add name:Vess prompt:You pray.").await.saying("is saved, but");
+    s.model.queue("ready");
     run(&s.admin, "/teahouse doctor").await.saying("log channel is gone").saying("(2)");
 
     let new = s.server.room("new-log");

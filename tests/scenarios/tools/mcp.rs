@@ -81,6 +81,7 @@ async fn a_server_that_dies_or_floods_in_a_call_costs_only_that_call() {
     assert_has(&result_of(&s, "dying__echo", json!({"text": "back again"})).await, "back again");
     assert_eq!(dying.noted("call"), ["die", "echo"]);
 
+    s.model.queue("ready");
     let report = s.admin.runs("/teahouse doctor").answer().await.saying("`dying`").saying("`flooding`");
     assert!(report.text.contains("a flood") && !report.text.contains("`good`"), "{report}");
     s.end().await;
@@ -104,6 +105,7 @@ async fn a_server_that_hangs_in_a_call_holds_up_no_other_hub_and_is_replaced() {
     assert_has(&super::last_results(&s)[0], "did not answer in time. Whether the call took effect is unknown");
     until("it to be replaced", || s.log().matches("hanging is up.").count() == 2).await;
     assert_eq!((hanging.running(), hanging.noted("call").len()), (1, 1));
+    s.model.queue("ready");
     s.admin.runs("/teahouse doctor").answer().await.saying("`hanging` answers now");
     s.end().await;
 }

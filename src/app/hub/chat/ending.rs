@@ -1,7 +1,7 @@
 //! The end of a chat turn: its final text, whom it asks next, and what the room is told if it failed.
 
 use super::moderation::withhold;
-use super::{Chat, decline};
+use super::{CapTold, Chat, decline};
 use crate::app::hub::context::Context;
 use crate::app::hub::job::Target;
 use crate::app::hub::notices::WaitingNotice;
@@ -121,7 +121,7 @@ impl Chat {
         }
     }
 
-    /// Tells the room of a cap once a day, and of any other failure once for each chain of turns.
+    /// Tells of a cap once a day for each member who asks, and of any other failure once for each chain of turns.
     /// A reply that a limit has cut short is always explained.
     fn tell_failure(
         &mut self,
@@ -133,8 +133,8 @@ impl Chat {
     ) {
         let Target { turn, voice, .. } = &ended.target;
         let is_news = if let Some(&Failure::Cap(cap)) = failure {
-            let told = (cx.now.day(), cap);
-            self.caps_told.retain(|(day, _)| *day == told.0);
+            let told = CapTold(cx.now.day(), cap, Some(turn.request.payer()));
+            self.caps_told.retain(|earlier| earlier.0 == told.0);
             let is_first = !self.caps_told.contains(&told);
             self.caps_told.extend(is_first.then_some(told));
             is_first

@@ -8,6 +8,8 @@ mod prompting;
 mod reacting;
 mod unrecorded;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::addressing::is_for_a_person;
 use self::moderation::LeftOut;
 use self::prompting::Material;
@@ -39,11 +41,14 @@ pub struct Chat {
     told_busy: Vec<(UserId, Timestamp)>,
     /// The last failure that the room was told of, with the line at the start of its chain.
     last_failure: Option<(MessageId, FailureReason)>,
-    /// The caps that the room was told of, each with the UTC day on which it was.
-    caps_told: Vec<(u64, Cap)>,
+    caps_told: Vec<CapTold>,
     /// The line that was last made from a reply of which the database had no record.
     last_unrecorded: Option<MessageId>,
 }
+
+/// That on this UTC day the room was told of this cap, in answer to this member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CapTold(u64, Cap, #[serde(default, skip_serializing_if = "Option::is_none")] Option<UserId>);
 
 struct Answering {
     turn: TurnId,
@@ -58,7 +63,7 @@ impl Chat {
     pub fn new(
         cx: &Context<'_>,
         open_floor: Option<OpenFloor>,
-        caps_told: Vec<(u64, Cap)>,
+        caps_told: Vec<CapTold>,
         last_unasked_turn: Option<Timestamp>,
     ) -> Self {
         Self {
@@ -107,7 +112,7 @@ impl Chat {
         self.floor.open_floor()
     }
 
-    pub fn caps_told(&self) -> &[(u64, Cap)] {
+    pub fn caps_told(&self) -> &[CapTold] {
         &self.caps_told
     }
 

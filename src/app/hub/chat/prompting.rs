@@ -244,7 +244,7 @@ impl Chat {
         let offered: Vec<_> = tools.iter().map(|tool| tool.spec.clone()).collect();
         let mut sheets = room.sheets.clone();
         sheets.undo(&turn.tools.sheet_changes);
-        let composed = prompt::compose(prompt::Context {
+        let context = prompt::Context {
             speaker,
             cast: &participants.cast,
             personas: &participants.names,
@@ -269,7 +269,9 @@ impl Chat {
                 sheets: Some(&sheets),
                 reusable: &turn.calls.reusable,
             },
-        });
+        };
+        let is_builtin = cx.env.model(speaker.persona.model.as_deref()).is_builtin;
+        let composed = if is_builtin { prompt::compact::compose(&context) } else { prompt::compose(context) };
         let asked = question.last().filter(|_| request.has_question());
         let is_overtaken = asked.zip(history.last()).is_some_and(|(asked, last)| last.id > asked.id);
         let asked = asked.and_then(|line| line.messages.first()).map(|message| message.id);

@@ -12,7 +12,9 @@ use crate::app::hub::turns::{TurnId, TurnNews, fall_back_to_old};
 use crate::app::model_caller::Failure;
 use crate::app::{Caller, Error, Result};
 use crate::domain::limits::MESSAGES_PER_REPLY;
-use crate::domain::{Cause, Language, Line, MessageId, Name, Outcome, Redo, Turn, TurnRequest, TurnState, say};
+use crate::domain::{
+    Cause, Language, Line, MessageId, Name, Outcome, Redo, Speaker, Turn, TurnRequest, TurnState, say,
+};
 
 /// The line that a message is part of.
 pub struct FindLine(pub MessageId);
@@ -27,6 +29,17 @@ impl Command for FindLine {
 
     fn run(self, parts: &mut Parts, _: &Context<'_>) -> Result<Option<Line>> {
         Ok(parts.room.line(self.0).cloned())
+    }
+}
+
+/// The id of the latest line whose speaker passes this test, for a front end on which no message can be pointed at.
+pub struct LatestLine(pub fn(&Speaker) -> bool);
+
+impl Command for LatestLine {
+    type Answer = Option<MessageId>;
+
+    fn run(self, parts: &mut Parts, _: &Context<'_>) -> Result<Option<MessageId>> {
+        Ok(parts.room.history.lines().iter().rfind(|line| self.0(&line.speaker)).map(|line| line.id))
     }
 }
 

@@ -7,7 +7,7 @@ mod tools;
 mod upkeep;
 mod why;
 
-pub use self::corrections::{Correct, FindLine, PendingCorrection, Reroll};
+pub use self::corrections::{Correct, FindLine, LatestLine, PendingCorrection, Reroll};
 pub use self::scene::{
     ChangeCast, CloseFloor, DescribeCast, Follow, Leave, NewScene, OpenFloor, SetMemory, SetMode, Stop,
 };

@@ -109,7 +109,8 @@ impl TeamRecord {
 
 impl Team {
     pub fn new(record: Option<TeamRecord>) -> Self {
-        let status_is_due = record.as_ref().is_some_and(|record| !record.run.is_finished() || record.is_last_status_owed);
+        let status_is_due =
+            record.as_ref().is_some_and(|record| !record.run.is_finished() || record.is_last_status_owed);
         Self { record, status_is_due, ..Self::default() }
     }
 

@@ -291,7 +291,8 @@ fn every_speech_of_a_panel_is_shown_exactly_once_and_its_calls_run_at_most_once(
         ["Ada", "Boyu", "Kit"].map(|name| [format!("{name}: {name} says yes."), format!("{name}: Vote: Ada")]);
     let tally = "- **Ada**, votes: 3 (Ada, Boyu, Kit). Ada says yes.\n- **Boyu**, no votes. Boyu says yes.\n- **Kit**, no votes. Kit says yes.";
     let method = "The advisers are AI roles. Each took a position, read the others, and voted for the best.";
-    let result = format!("Chair: Go ahead.\n\n## Tally\n{method}\n{tally}\n\nEvery counted vote went to the position of Ada.");
+    let result =
+        format!("Chair: Go ahead.\n\n## Tally\n{method}\n{tally}\n\nEvery counted vote went to the position of Ada.");
     let expected: Vec<_> = speeches.iter().flatten().chain([&result]).map(String::as_str).collect();
     // Besides the opening, the status and the closing, each of Kit's two purchases is asked about.
     crash_after_every_effect(&world, &["Keep it short."], (&expected, 5), |simulation, occasion| {

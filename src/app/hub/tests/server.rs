@@ -66,7 +66,7 @@ impl Environment for Server {
     }
 
     fn model(&self, _: Option<&str>) -> ModelInfo<'_> {
-        ModelInfo { name: "scripted", context_tokens: 8000, vision: false, takes_tools: true }
+        ModelInfo { name: "scripted", context_tokens: 8000, vision: false, takes_tools: true, is_builtin: false }
     }
 
     fn time_to_speak(&self) -> Duration {

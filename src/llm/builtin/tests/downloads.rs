@@ -106,7 +106,7 @@ async fn a_refused_default_falls_back_to_the_small_model_which_then_works_offlin
     let hub = Hub::start().await;
     hub.models(&[]).prepare().await.unwrap();
     hub.fail(Some(Fault::Down));
-    for settings in [&[], SMALL] {
+    for settings in [&[][..], &[("LLM_MODEL", "smollm2-360m")]] {
         assert!(!hear(hub.models(settings).default_model(), &greedy("hello")).await.text.is_empty());
     }
 }

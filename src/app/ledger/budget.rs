@@ -1,0 +1,133 @@
+//! `MONTHLY_BUDGET`: one pot of money, in millionths, for all processes on the database.
+//!
+//! It keeps the ledger's rule across processes. A process first writes down what it wants to hold, and only then reads
+//! what the others hold. So of two that ask at the same moment, at least one sees the other.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::Cap;
+use crate::domain::{Currency, Timestamp};
+use crate::store::{Result, Store};
+
+pub const WARNING_PERCENT: u64 = 80;
+/// What a process held is free this long after its last word, so that a crash does not keep it for ever.
+const LEASE: Duration = Duration::from_secs(30);
+/// The waits are random, so that two processes that made way for each other do not do so again.
+const WAIT_MILLIS: std::ops::Range<u64> = 50..250;
+
+pub struct Budget {
+    store: Store,
+    limit: u64,
+    currency: Currency,
+    process: i64,
+    /// For the calls that are under way, and those whose cost is not yet in the store.
+    held: AtomicU64,
+    spent: Mutex<Spent>,
+    /// Calls ask one at a time, so that a hundred that wait do not all poll the store.
+    asking: tokio::sync::Mutex<()>,
+    /// Keeps an older figure from being written over a newer one.
+    telling: tokio::sync::Mutex<()>,
+    released: Notify,
+}
+
+/// As the store last had it.
+#[derive(Clone, Copy, Default)]
+struct Spent {
+    first_day: u64,
+    millionths: u64,
+}
+
+/// Money set aside until it is dropped.
+pub struct MoneyHold(Arc<Budget>, u64);
+
+impl Drop for MoneyHold {
+    fn drop(&mut self) {
+        self.0.held.fetch_sub(self.1, Ordering::Relaxed);
+        self.0.released.notify_one();
+    }
+}
+
+impl Budget {
+    pub async fn open(store: Store, limit: u64, currency: Currency) -> Result<Arc<Self>> {
+        store.purge_money_holds(Timestamp::now()).await?;
+        let (held, spent, asking, telling, released) = Default::default();
+        let budget =
+            Self { store, limit, currency, process: fastrand::i64(..), held, spent, asking, telling, released };
+        budget.exchange().await?;
+        Ok(Arc::new(budget))
+    }
+
+    /// Rounded down, so that 100 means used up.
+    pub fn percent_spent(&self) -> u64 {
+        let spent = *self.spent.lock();
+        if spent.first_day == Timestamp::now().month().start { self.percent(spent) } else { 0 }
+    }
+
+    fn percent(&self, spent: Spent) -> u64 {
+        spent.millionths.saturating_mul(100) / self.limit
+    }
+
+    pub fn hold(self: &Arc<Self>, millionths: u64) -> MoneyHold {
+        self.held.fetch_add(millionths, Ordering::Relaxed);
+        MoneyHold(self.clone(), millionths)
+    }
+
+    /// Waits until the budget would last even if every running call cost all that it holds.
+    pub async fn admit(self: &Arc<Self>, millionths: u64) -> Result<MoneyHold, Cap> {
+        let _asking = self.asking.lock().await;
+        while self.percent_spent() < 100 {
+            let hold = self.hold(millionths);
+            match self.exchange().await {
+                Ok(used) if used.saturating_sub(millionths) < self.limit => return Ok(hold),
+                Ok(_) => {}
+                Err(error) => tracing::warn!(%error, "A call waits, because the month's spending cannot be read"),
+            }
+            drop(hold);
+            self.refresh().await;
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(WAIT_MILLIS))).await;
+        }
+        Err(Cap::Budget)
+    }
+
+    /// Tells the other processes of what is released, for ever.
+    pub async fn keep(&self) {
+        loop {
+            tokio::time::timeout(LEASE / 3, self.released.notified()).await.ok();
+            self.refresh().await;
+        }
+    }
+
+    /// After a failure the old figures stand, which errs towards holding too much.
+    pub async fn refresh(&self) {
+        self.exchange().await.ok();
+    }
+
+    /// Says what this process holds, and returns all that is spent or held by any.
+    async fn exchange(&self) -> Result<u64> {
+        let _telling = self.telling.lock().await;
+        let (held, now) = (self.held.load(Ordering::Relaxed), Timestamp::now());
+        self.store.hold_money(self.process, held, now + LEASE).await?;
+        let (millionths, held_by_others) = self.store.money_used(self.process, now).await?;
+        self.note(Spent { first_day: now.month().start, millionths });
+        Ok(millionths.saturating_add(held_by_others).saturating_add(held))
+    }
+
+    fn note(&self, spent: Spent) {
+        let (before, now) = (self.percent(std::mem::replace(&mut *self.spent.lock(), spent)), self.percent(spent));
+        let [spent, budget] = [spent.millionths, self.limit].map(|amount| self.currency.show(amount));
+        if before < 100 && now >= 100 {
+            tracing::error!(
+                spent,
+                budget,
+                "MONTHLY_BUDGET is used up. No model is called until next month, or until it is raised"
+            );
+        } else if before < WARNING_PERCENT && now >= WARNING_PERCENT {
+            tracing::warn!(spent, budget, "{WARNING_PERCENT}% of MONTHLY_BUDGET is spent");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-# Pushing a tag such as v0.1.0 drafts a release with a binary for each platform.
+# Pushing a tag such as v0.1.0 drafts a release with a binary for each platform, and an image.
 name: Release
 
 on:
@@ -36,20 +36,30 @@ jobs:
       - run: cargo +stable build --profile dist --locked --target "$TARGET"
       - name: Check that the binary runs, and is the tag's version
         run: test "$("$BINARY" --version | cut -d ' ' -f 2)" = "${GITHUB_REF_NAME#v}"
-      - name: Pack
-        run: |
-          name=teahouse-$GITHUB_REF_NAME-$TARGET
-          mkdir "$name"
-          cp -R "$BINARY" .env.example LICENSE README*.md deploy docs "$name"
-          tar -czf "$name.tar.gz" "$name"
+      - run: bash deploy/pack.sh "$BINARY" "teahouse-$GITHUB_REF_NAME-$TARGET"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
           path: teahouse-*.tar.gz
           if-no-files-found: error
 
+  image:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: docker build --tag "teahouse:$GITHUB_REF_NAME" .
+      - run: docker save "teahouse:$GITHUB_REF_NAME" | gzip > "teahouse-$GITHUB_REF_NAME-image.tar.gz"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: image
+          path: teahouse-*.tar.gz
+          if-no-files-found: error
+
   publish:
-    needs: build
+    needs: [build, image]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

@@ -1,6 +1,6 @@
 //! What a reply costs in time, CPU and memory: the `dist` binary between the stand-ins, on loopback.
 //!
-//! `cargo bench` runs every part, and `cargo bench -- burst start` only those named. The result is a Markdown table on
+//! `cargo bench --bench cost` runs every part, and `-- burst start` only those named. The result is a Markdown table on
 //! standard output. A reply that is missing or wrong ends the run; a missed target is only reported. Linux only.
 //! `docs/performance.md` explains the method.
 

@@ -98,6 +98,7 @@ pub struct ChannelInfo {
     pub category: Option<HubId>,
     /// False where the bot may not view or send, and in a locked thread.
     pub can_speak: bool,
+    pub can_attach: bool,
     pub age_restricted: bool,
 }
 

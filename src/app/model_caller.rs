@@ -184,8 +184,8 @@ impl ModelCaller {
         reply: &watch::Sender<ReplyFilter>,
         total: &mut Usage,
     ) -> Result<Option<ToolCalls>, Failure> {
-        let (_slot, hold, _money) = self.admit(request).await?;
-        let mut meter = Meter::start(self, request, hold, total);
+        let (_slot, hold, money) = self.admit(request).await?;
+        let mut meter = Meter::start(self, request, (hold, money), total);
         let (mut chunks, mut calls) = (request.model.stream(&request.prompt).fuse(), None);
         let outcome = loop {
             let Some(chunk) = chunks.next().await else { break Ok(()) };

@@ -39,11 +39,11 @@ impl App {
         self.frontend.format_markup(Place { server, hub: HubId::default() }, markup).unwrap_or_default()
     }
 
-    /// False for a channel that is gone, or closed to the bot.
+    /// False for a channel that is gone, or where the bot may not send messages with files.
     pub(super) async fn can_post_in(&self, place: Place) -> Result<bool> {
         match self.frontend.channel_info(place).await {
             Err(FrontendError::HubGone) => Ok(false),
-            channel => Ok(channel?.can_speak),
+            channel => Ok(channel.map(|channel| channel.can_speak && channel.can_attach)?),
         }
     }
 

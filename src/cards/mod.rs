@@ -41,4 +41,4 @@ pub use self::native::{TOML_DIVIDER, lore_to_toml, to_toml};
 pub use self::note::Note;
 pub use self::picture::{avatar, for_model, portrait};
 pub use self::shipped::{SHIPPED, shipped};
-pub use self::tavern::recover_greetings;
+pub use self::tavern::{forget_other_greetings, recover_greetings};

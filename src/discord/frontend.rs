@@ -33,6 +33,7 @@ impl Frontend for Discord {
                 parent: access.parent,
                 category: access.category,
                 can_speak: access.can_speak(),
+                can_attach: access.permissions.attach_files(),
                 age_restricted: access.age_restricted,
             }),
             Err(FrontendError::Forbidden) => Ok(ChannelInfo::default()),

@@ -18,7 +18,7 @@ const STALE_AFTER: Duration = Duration::from_mins(1);
 
 /// What each sign that a persona fits adds to a score that starts at 1.
 const FOR_LORE: f64 = 4.0;
-const FOR_A_TOPIC: f64 = 1.5;
+const FOR_A_TOPIC: f64 = 2.0;
 const FOR_ALL_TOPICS: f64 = 4.0;
 const FOR_SPEAKING_LAST: f64 = 0.5;
 const FOR_BEING_IN_TALK_WITH_THEM: f64 = 1.0;
@@ -91,11 +91,14 @@ pub fn speaks_to(text: &str, people: &Names) -> bool {
 /// The member of the `cast` who best fits `line`. Of equals, the first.
 pub fn pick<'c>(cast: &'c [Arc<Character>], line: &Line, history: &[Line]) -> Option<&'c Arc<Character>> {
     let mut said = terms::of(&line.text);
+    // A card may list things of one Chinese character, such as 酒、面, which a sentence has only inside its terms.
+    said.extend(line.text.chars().filter(|&c| is_unspaced(c)).map(String::from));
+    said.sort();
+    said.dedup();
     said.retain(|term| !is_everyday(term));
     let holders = |term: &String| cast.iter().fold(0.0, |count, it| count + f64::from(it.topics().contains(term)));
-    // A term that every card has points to nobody. A Chinese word makes about two terms.
-    let worth = |term: &String| FOR_A_TOPIC / holders(term) / if term.starts_with(is_unspaced) { 2.0 } else { 1.0 };
-    let said: Vec<_> = said.iter().map(|term| (term, worth(term))).collect();
+    // A term that every card has points to nobody.
+    let said: Vec<_> = said.iter().map(|term| (term, FOR_A_TOPIC / holders(term))).collect();
     let last_reply = history.iter().rfind(|earlier| earlier.persona().is_some());
     let is_roll = line.speaker == Speaker::Roll;
 
@@ -104,12 +107,14 @@ pub fn pick<'c>(cast: &'c [Arc<Character>], line: &Line, history: &[Line]) -> Op
         let knows_of_it =
             !character.needs_indexing() && !character.triggered_lore(&[&line.text], usize::MAX).is_empty();
         let own_reply = last_reply.filter(|reply| reply.persona() == Some(&character.id));
+        let is_in_talk = own_reply.is_some_and(|reply| reply.owner == line.owner);
         let rolls_dice = character.persona.tools.iter().any(|tool| tool == "roll");
         let signs = [
             (knows_of_it, FOR_LORE),
             (own_reply.is_some(), FOR_SPEAKING_LAST),
-            (own_reply.is_some_and(|reply| reply.owner == line.owner), FOR_BEING_IN_TALK_WITH_THEM),
-            (rolls_dice, FOR_RUNNING_THE_GAME),
+            (is_in_talk, FOR_BEING_IN_TALK_WITH_THEM),
+            // Not on top of that, or a game master who has just spoken would answer for everybody.
+            (rolls_dice && !is_in_talk, FOR_RUNNING_THE_GAME),
             (rolls_dice && is_roll, FOR_LORE),
             (true, topics.sum::<f64>().min(FOR_ALL_TOPICS)),
         ];
@@ -150,17 +155,20 @@ mod tests {
     fn lore_the_topic_and_the_last_speaker_decide_who_reacts() {
         let crypt = LoreEntry { keys: vec!["crypt".into()], content: "It is sealed.".into(), ..LoreEntry::default() };
         let cast = [
-            character("Grim", "You keep the tavern, and sell ale. 你卖麦酒。", |_| {}),
+            character("Grim", "You keep the tavern, and sell ale. 你卖麦酒、面、茶。", |_| {}),
             character("Vess", "You are a priest.", |persona| persona.lore.entries.push(crypt)),
             character("Keeper", "You run the game.", |persona| persona.tools.push("roll".into())),
         ];
         let by =
             |owner, speaker, text| Line { owner: Some(UserId(owner)), ..Line::new(MessageId(1), speaker, "?", text) };
         let after_vess = [by(1, Speaker::Persona(cast[1].id.clone()), "Bless you.")];
+        let after_keeper = [by(1, Speaker::Persona(cast[2].id.clone()), "What do you do?")];
         for (line, history, picked) in [
             (by(1, Speaker::Person, "*I kick the door*"), &[][..], "Keeper"),
             (by(1, Speaker::Person, "*I wave for an ale*"), &[], "Grim"),
             (by(1, Speaker::Person, "来一杯麦酒"), &[], "Grim"),
+            (by(1, Speaker::Person, "来一大碗羊肉面！"), &after_keeper, "Grim"),
+            (by(1, Speaker::Person, "*I point at the ale*"), &after_keeper, "Grim"),
             (by(1, Speaker::Person, "Who has been in the crypt?"), &[], "Vess"),
             (by(1, Speaker::Person, "And why is that?"), &after_vess, "Vess"),
             (by(2, Speaker::Person, "*I kick the door*"), &after_vess, "Keeper"),

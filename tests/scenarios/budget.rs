@@ -119,3 +119,18 @@ async fn two_processes_with_a_hundred_replies_in_flight_end_within_one_reply_of_
     assert_eq!(usage(&s).await["month"]["cost"], 0.504);
     s.end().await;
 }
+
+#[tokio::test]
+async fn replies_that_outgrow_their_room_are_cut_before_they_overrun_the_budget() {
+    // There is room for six replies of the length that is held for each, and these are three times as long.
+    let s = Scenario::start_with(&[PRICES, ("MONTHLY_BUDGET", "1"), ("DISCORD_REQUESTS_PER_SECOND", "0")]).await;
+    let askers: Vec<_> =
+        (0..6).map(|n| s.server.member(&format!("Guest{n}")).at(&s.server.room(&format!("room-{n}")))).collect();
+    let endless = (0..100).fold(Reply::empty(), |reply, _| reply.reasoning("想".repeat(500))).without_usage();
+    all_ask(&s, &askers, endless.paced(std::time::Duration::from_millis(5))).await.release();
+    assert!(answered(&askers, "budget for this month").await < 6);
+    s.admin.runs("/teahouse usage").answer().await;
+    let cost = usage(&s).await["month"]["cost"].as_f64().unwrap();
+    assert!(cost <= 1.51, "{cost}");
+    s.end().await;
+}

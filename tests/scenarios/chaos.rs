@@ -1,7 +1,8 @@
 //! Hundreds of mentions, while Discord and the model fail at random and the bot is killed again and again.
 //!
 //! Every question has a number, and every answer names that number and its attempt in each paragraph. So at the end
-//! the channels alone tell which answers were lost, doubled or garbled.
+//! the channels alone tell which answers were lost, doubled or garbled. Meanwhile one persona calls a tool, all of them
+//! are given a passage from the library, and panels run in threads.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -19,6 +20,8 @@ const ROOMS: usize = 6;
 /// Well below the length at which a hub says that it is busy.
 const UNANSWERED_PER_ROOM: usize = 8;
 const REQUEST_FAULTS: f64 = 0.1;
+const MENTIONS_PER_PANEL: usize = 40;
+const PASSAGE: &str = "Every oolong is poured twice.";
 
 static QUESTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"question (\d+)").unwrap());
 static ANSWER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"Answer (\d+), attempt (\d+), part 0\.").unwrap());
@@ -36,8 +39,9 @@ async fn no_answer_is_lost_doubled_or_garbled() {
     let tally = storm.tally();
     let faults = storm.s.discord.world().requests.iter().filter(|request| request.fault.is_some()).count();
     println!(
-        "seed {seed}: {} mentions in {:.0?}, {faults} spoilt requests, {:?}: {} lost, {} doubled, {} garbled",
+        "seed {seed}: {} mentions and {} panels in {:.0?}, {faults} spoilt requests, {:?}: {} lost, {} doubled, {} garbled",
         storm.questions.len(),
+        storm.panels.len(),
         began.elapsed(),
         storm.blows,
         tally.lost.len(),
@@ -46,6 +50,7 @@ async fn no_answer_is_lost_doubled_or_garbled() {
     );
     assert_eq!(tally, Tally::default());
     assert!(storm.questions.len() as u64 >= mentions);
+    assert!(!storm.panels.is_empty() && storm.s.model.requests().iter().any(|it| it.text().contains(PASSAGE)));
     assert!(!storm.s.log().contains("is poured"), "the log holds a reply");
     storm.s.end().await;
 }
@@ -56,6 +61,9 @@ struct Storm {
     rooms: Vec<Room>,
     /// The room and the persona of each, by number.
     questions: Vec<(usize, &'static str)>,
+    /// The channel in which panels start, and their threads.
+    council: Room,
+    panels: Vec<Room>,
     blows: BTreeMap<&'static str, usize>,
     last_question: Instant,
 }
@@ -74,7 +82,7 @@ impl Storm {
         for name in PERSONAS {
             // Without memory a prompt holds one question, so the model knows which it is answering.
             let card = format!("name = \"{name}\"\nprompt = \"You are {name}.\"\nuse_memory = false\n");
-            s.write(&format!("personas/{name}.toml"), card);
+            s.write(&format!("personas/{name}.toml"), card + if name == "Cyd" { "tools = 'calculate'" } else { "" });
         }
         s.personas = PERSONAS.into();
         s.set("RUST_LOG", "trace");
@@ -84,6 +92,9 @@ impl Storm {
         s.server.grant(Permissions::MANAGE_MESSAGES);
         let mut rooms: Vec<_> = (1..ROOMS).map(|room| s.server.room(&format!("room-{room}"))).collect();
         rooms.push(s.alice.at(&rooms[0]).starts_thread("thread"));
+        s.write("tea.md", PASSAGE);
+        assert!(s.run(&["library", "add", "tea.md"], "").await.status.success());
+        let council = s.server.room("council");
         s.launch().await;
         for room in &rooms {
             s.model.queue("Welcome.");
@@ -96,8 +107,17 @@ impl Storm {
         s.discord.expect_refusal(10_008);
         s.discord.expect_refusal(10_015);
         s.discord.start_chaos(seed, REQUEST_FAULTS);
-        let (questions, blows) = Default::default();
-        Self { s, dice: fastrand::Rng::with_seed(seed), rooms, questions, blows, last_question: Instant::now() }
+        let (questions, panels, blows) = Default::default();
+        Self {
+            s,
+            dice: fastrand::Rng::with_seed(seed),
+            rooms,
+            questions,
+            council,
+            panels,
+            blows,
+            last_question: Instant::now(),
+        }
     }
 
     /// Returns false if the bot has stopped answering.
@@ -105,6 +125,9 @@ impl Storm {
         tokio::time::sleep(Duration::from_millis(self.dice.u64(0..100))).await;
         if !self.ask() {
             return self.last_question.elapsed() < PATIENCE;
+        }
+        if self.panels.len() <= self.questions.len() / MENTIONS_PER_PANEL {
+            self.start_panel().await;
         }
         let blow = match self.dice.u32(0..200) {
             0..10 => {
@@ -137,6 +160,16 @@ impl Storm {
         true
     }
 
+    /// A command that Discord loses is simply not run, so faults pause until it is answered.
+    async fn start_panel(&mut self) {
+        self.s.discord.calm();
+        let answer = self.s.bob.at(&self.council).runs("/panel question:More tea? members:Ann, Bo").answer().await;
+        if answer.text.contains("has started") {
+            self.panels.push(self.council.thread_after(self.panels.last().map_or(0, |thread| thread.id)).await);
+        }
+        self.s.discord.start_chaos(self.dice.u64(..), REQUEST_FAULTS);
+    }
+
     async fn come_back(&mut self) {
         for _ in 0..self.dice.usize(0..3) {
             self.ask();
@@ -151,7 +184,7 @@ impl Storm {
         let Some(room) = self.dice.choice(open) else { return false };
         let (number, persona) = (self.questions.len(), PERSONAS[self.dice.usize(..PERSONAS.len())]);
         let asker = self.s.server.member(&format!("Guest {number}")).at(&self.rooms[room]);
-        asker.says(&format!("@{persona} question {number}"));
+        asker.says(&format!("@{persona} question {number}: oolong?"));
         self.questions.push((room, persona));
         self.last_question = Instant::now();
         true
@@ -160,7 +193,7 @@ impl Storm {
     fn unanswered(&self, room: usize) -> usize {
         let answered = self.rooms[room].look(|channel| {
             let shown = channel.unread.iter().map(|id| &channel.messages[id]);
-            shown.filter(|message| message.text.ends_with("The end.")).count()
+            shown.filter(|message| message.is_finished() && message.text.contains("The end.")).count()
         });
         self.questions.iter().filter(|(asked_in, _)| *asked_in == room).count().saturating_sub(answered)
     }
@@ -176,6 +209,9 @@ impl Storm {
                 (left, since) = (now, Instant::now());
             }
         }
+        for thread in &self.panels {
+            thread.until("the panel's files", |message| !message.files.is_empty()).await;
+        }
         self.s.discord.settle(Duration::from_secs(3)).await;
     }
 
@@ -189,9 +225,21 @@ impl Storm {
                     let (number, attempt): (usize, u64) = (found[1].parse().unwrap(), found[2].parse().unwrap());
                     counts[number] += 1;
                     let is_in_place = |part: &Message| (index, part.author.name.as_str()) == self.questions[number];
-                    parts.iter().all(is_in_place) && shown == paragraphs(number, attempt).join(" ")
+                    let calls: usize = parts.iter().map(|part| part.text.matches("-# `calculate").count()).sum();
+                    parts.iter().all(is_in_place)
+                        && calls == usize::from(self.questions[number].1 == "Cyd")
+                        && shown == paragraphs(number, attempt).join(" ")
                 });
                 tally.garbled.extend((!is_sound).then(|| format!("#{} {shown:.80} … {}", room.name(), parts.len())));
+            }
+        }
+        for thread in &self.panels {
+            thread.skip();
+            let speeches = thread.messages().into_iter().filter(|it| it.webhook.is_some() && !it.deleted);
+            let mut said: Vec<_> = speeches.map(|it| format!("{}: {:.4}", it.author.name, it.text)).collect();
+            said.sort();
+            if said != ["Ann: Vote", "Ann: Yes.", "Bo: Vote", "Bo: Yes.", "Chair: Yes."] {
+                tally.garbled.push(format!("a panel: {said:?}"));
             }
         }
         tally.lost = (0..counts.len()).filter(|&number| counts[number] == 0).collect();
@@ -200,10 +248,10 @@ impl Storm {
     }
 }
 
-/// What the messages say, without the link to the question and whatever their line breaks.
+/// What the messages say, without their small print and whatever their line breaks.
 fn words(messages: &[Message]) -> String {
     let lines = messages.iter().flat_map(|message| message.text.lines());
-    lines.filter(|line| !line.starts_with("-# ↪")).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    lines.filter(|line| !line.starts_with("-# ")).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
 /// One attempt in five fills several messages.
@@ -222,7 +270,15 @@ fn paragraphs(number: usize, attempt: u64) -> Vec<String> {
 fn unreliable_model(seed: u64) -> impl Fn(&crate::support::model::Request) -> Reply {
     let (attempts, asked_before) = (AtomicU64::new(0), std::sync::Mutex::new(std::collections::HashSet::new()));
     move |request| {
-        let Some(found) = QUESTION.captures_iter(request.last()).last() else { return "Nothing to add.".into() };
+        let prompt = request.text();
+        if prompt.contains("More tea?") {
+            let speech = if prompt.contains("Vote: the name") { "Vote: Ann" } else { "Yes." };
+            return Reply::empty().pause(Duration::from_millis(700)).then(speech);
+        }
+        let Some(found) = QUESTION.captures_iter(&prompt).last() else { return "Nothing to add.".into() };
+        if !request.tools().is_empty() && request.tool_results().is_empty() {
+            return Reply::call("calculate", json!({"expression": "2 + 2"}));
+        }
         let number: usize = found[1].parse().unwrap();
         let mut dice = fastrand::Rng::with_seed(seed << 32 | number as u64);
         let paragraphs = paragraphs(number, attempts.fetch_add(1, Ordering::Relaxed));

@@ -97,7 +97,7 @@ async fn the_example_starts_the_bot_as_it_is_and_with_every_value_in_force() {
 
     let in_force = Regex::new(r"(?m)^#([A-Z_]+=)").unwrap().replace_all(EXAMPLE, "$1");
     s.write(".env", in_force.replace("=https://discord.com", &format!("={}", s.discord.origin())));
-    s.write("models.toml", s.model.embedding_entry("meaning"));
+    s.write("models.toml", s.model.embedding_entry("meaning") + "\nprices = { input = 0.02, output = 0 }");
     s.write("personas/ada.toml", "name = 'Ada'\nprompt = 'You are Ada.'\n");
     s.personas = vec!["Ada"];
     // The example's port may be taken.

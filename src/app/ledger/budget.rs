@@ -28,11 +28,13 @@ pub struct Budget {
     /// For the calls that are under way, and those whose cost is not yet in the store.
     held: AtomicU64,
     spent: Mutex<Spent>,
+    /// As of the last exchange.
+    held_by_others: AtomicU64,
     /// Calls ask one at a time, so that a hundred that wait do not all poll the store.
     asking: tokio::sync::Mutex<()>,
     /// Keeps an older figure from being written over a newer one.
     telling: tokio::sync::Mutex<()>,
-    released: Notify,
+    changed: Notify,
 }
 
 /// As the store last had it.
@@ -45,19 +47,43 @@ struct Spent {
 /// Money set aside until it is dropped.
 pub struct MoneyHold(Arc<Budget>, u64);
 
+impl MoneyHold {
+    /// For a reply that has outgrown its room. Fails if the other calls may use up the budget without it.
+    pub fn grow_to(&mut self, millionths: u64) -> Result<(), Cap> {
+        let Self(budget, own) = self;
+        if millionths <= *own {
+            return Ok(());
+        }
+        let others = budget.held.fetch_add(millionths - *own, Ordering::Relaxed) - std::mem::replace(own, millionths);
+        budget.changed.notify_one();
+        let used = others + budget.held_by_others.load(Ordering::Relaxed) + budget.spent.lock().millionths;
+        if used < budget.limit { Ok(()) } else { Err(Cap::Budget) }
+    }
+}
+
 impl Drop for MoneyHold {
     fn drop(&mut self) {
         self.0.held.fetch_sub(self.1, Ordering::Relaxed);
-        self.0.released.notify_one();
+        self.0.changed.notify_one();
     }
 }
 
 impl Budget {
     pub async fn open(store: Store, limit: u64, currency: Currency) -> Result<Arc<Self>> {
         store.purge_money_holds(Timestamp::now()).await?;
-        let (held, spent, asking, telling, released) = Default::default();
-        let budget =
-            Self { store, limit, currency, process: fastrand::i64(..), held, spent, asking, telling, released };
+        let (held, held_by_others, spent, asking, telling, changed) = Default::default();
+        let budget = Self {
+            store,
+            limit,
+            currency,
+            process: fastrand::i64(..),
+            held,
+            held_by_others,
+            spent,
+            asking,
+            telling,
+            changed,
+        };
         budget.exchange().await?;
         Ok(Arc::new(budget))
     }
@@ -94,10 +120,10 @@ impl Budget {
         Err(Cap::Budget)
     }
 
-    /// Tells the other processes of what is released, for ever.
+    /// Tells the other processes of changes to what is held, for ever.
     pub async fn keep(&self) {
         loop {
-            tokio::time::timeout(LEASE / 3, self.released.notified()).await.ok();
+            tokio::time::timeout(LEASE / 3, self.changed.notified()).await.ok();
             self.refresh().await;
         }
     }
@@ -113,6 +139,7 @@ impl Budget {
         let (held, now) = (self.held.load(Ordering::Relaxed), Timestamp::now());
         self.store.hold_money(self.process, held, now + LEASE).await?;
         let (millionths, held_by_others) = self.store.money_used(self.process, now).await?;
+        self.held_by_others.store(held_by_others, Ordering::Relaxed);
         self.note(Spent { first_day: now.month().start, millionths });
         Ok(millionths.saturating_add(held_by_others).saturating_add(held))
     }

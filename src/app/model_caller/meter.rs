@@ -5,9 +5,9 @@
 use std::time::Instant;
 
 use super::{ModelCaller, ModelRequest};
-use crate::app::ledger::{CallHold, Cap};
+use crate::app::ledger::{CallHold, Cap, MoneyHold};
 use crate::app::metrics::Counted;
-use crate::domain::{Timestamp, Usage, estimate_tokens};
+use crate::domain::{Timestamp, Usage, estimate_tokens, millionths};
 use crate::llm::{Chunk, LlmError};
 use crate::store::Expense;
 
@@ -25,6 +25,7 @@ pub struct Meter<'a> {
     count: Count,
     /// Dropped after the call is booked, so that its tokens are never free in between.
     hold: CallHold,
+    money: Option<MoneyHold>,
     _running: Counted,
 }
 
@@ -43,7 +44,7 @@ impl<'a> Meter<'a> {
     pub fn start(
         model_caller: &'a ModelCaller,
         request: &'a ModelRequest,
-        hold: CallHold,
+        (hold, money): (CallHold, Option<MoneyHold>),
         total: &'a mut Usage,
     ) -> Self {
         Self {
@@ -53,6 +54,7 @@ impl<'a> Meter<'a> {
             waiting_since: Some(Instant::now()),
             count: Count { prompt_estimate: hold.prompt_tokens(), ..Count::default() },
             hold,
+            money,
             _running: Counted::new(&model_caller.metrics.calls_running),
         }
     }
@@ -67,6 +69,10 @@ impl<'a> Meter<'a> {
     /// Fails if the reply has outgrown the room held for it, and a cap has no more to give.
     pub fn check_room(&mut self) -> Result<(), Cap> {
         let output = self.count.reported.map_or(0, |usage| usage.output) + self.count.weighed;
+        if let Some(money) = &mut self.money {
+            let so_far = Usage { input: self.count.prompt_estimate, cached: 0, output };
+            money.grow_to(millionths(self.request.model.cost(so_far).unwrap_or_default()))?;
+        }
         self.hold.grow_to(output).or_else(|cap| if self.request.prepaid { Ok(()) } else { Err(cap) })
     }
 }

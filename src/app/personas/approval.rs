@@ -13,6 +13,7 @@ use crate::app::{App, Result};
 use crate::cards;
 use crate::domain::{Card, Language, Persona, Place, Posted, ServerId, say};
 use crate::engine::character::Character;
+use crate::engine::forbidden::look_alike;
 use crate::store::{PackedCard, Proposal};
 
 impl App {
@@ -32,9 +33,14 @@ impl App {
     pub(super) async fn ask_for_approval(&self, server: &Server, proposal: &Proposal) -> Result<bool> {
         let card = self.proposed_card(server.id, proposal).await?;
         let Some((log, card)) = server.rules().moderation.log.zip(card) else { return Ok(false) };
+        let place = Place { server: server.id, hub: log.channel };
+        // Without its files, an admin would approve what they have not seen.
+        if !matches!(self.can_post_in(place).await, Ok(true)) {
+            return Ok(false);
+        }
         let mut notice = self.request(server, proposal, &card.persona, log.language);
         notice.files.push(off_thread(move || whole_card(&card.persona)).await);
-        match self.frontend.notify(Place { server: server.id, hub: log.channel }, &notice).await {
+        match self.frontend.notify(place, &notice).await {
             Ok(message) => {
                 let posted = (log.channel, message);
                 if !self.store.note_proposal_posted(server.id, proposal.number, posted).await? {
@@ -107,7 +113,13 @@ impl PersonaEditor {
         };
         let id = proposal.id;
         self.check_names(Some(&id), card.persona.names())?;
-        self.check_room(usize::from(self.persona_set().by_id(&id).is_none()))?;
+        let (players, present) = (self.server.players(), self.persona_set().by_id(&id).cloned());
+        let is_new = |name: &&str| present.as_ref().is_none_or(|it| it.persona.names().all(|old| old != *name));
+        let is_played = |name: &&str| players.0.values().flatten().any(|it| look_alike(it.name.as_str(), name));
+        if let Some(name) = card.persona.names().filter(is_new).find(is_played) {
+            refuse!(self.language(), mypersona::name_taken_since, name = in_code(name));
+        }
+        self.check_room(usize::from(present.is_none()))?;
         self.keep_admins_parts(&id, &mut card.persona);
         let (packed, character) =
             off_thread(move || (PackedCard::pack(&card), Arc::new(Character::new(id, card.persona)))).await;
@@ -122,6 +134,6 @@ impl PersonaEditor {
 }
 
 /// All that can reach the model or the channel, greetings and lore included.
-fn whole_card(persona: &Persona) -> File {
+pub(super) fn whole_card(persona: &Persona) -> File {
     File { name: "card.toml".into(), bytes: cards::to_toml(persona, None, None).into_bytes() }
 }

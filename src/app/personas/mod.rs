@@ -156,7 +156,7 @@ impl PersonaEditor {
     }
 
     fn keep(&self, matter: Matter) -> Ticket {
-        self.app.editor_state.pending.lock().keep(self.server.id, matter, Timestamp::now())
+        self.app.editor_state.pending.lock().keep((self.server.id, self.caller.id), matter, Timestamp::now())
     }
 
     fn kept(&self, ticket: Ticket) -> Option<Matter> {

@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::Details;
 use super::transfer::Upload;
 use crate::domain::limits::CARD_BYTES;
-use crate::domain::{ServerId, Timestamp};
+use crate::domain::{ServerId, Timestamp, UserId};
 
 pub const LIFETIME: Duration = Duration::from_mins(30);
-const MOST_PER_SERVER: usize = 10;
+const MOST_PER_MEMBER: usize = 10;
 const MOST: usize = 1000;
 const MOST_UPLOADED_BYTES: usize = 4 * CARD_BYTES;
 
@@ -30,17 +30,19 @@ pub struct Pending(VecDeque<Entry>);
 struct Entry {
     ticket: Ticket,
     server: ServerId,
+    member: UserId,
     since: Timestamp,
     matter: Matter,
 }
 
 impl Pending {
-    pub fn keep(&mut self, server: ServerId, matter: Matter, now: Timestamp) -> Ticket {
+    pub fn keep(&mut self, (server, member): (ServerId, UserId), matter: Matter, now: Timestamp) -> Ticket {
         self.expire(now);
         let ticket = fastrand::u64(..);
-        self.0.push_back(Entry { ticket, server, since: now, matter });
-        if self.0.iter().filter(|entry| entry.server == server).count() > MOST_PER_SERVER {
-            self.drop_oldest(|entry| entry.server == server);
+        self.0.push_back(Entry { ticket, server, member, since: now, matter });
+        let is_theirs = |entry: &Entry| (entry.server, entry.member) == (server, member);
+        if self.0.iter().filter(|entry| is_theirs(entry)).count() > MOST_PER_MEMBER {
+            self.drop_oldest(is_theirs);
         }
         if self.0.len() > MOST {
             self.0.pop_front();
@@ -94,18 +96,18 @@ mod tests {
     #[test]
     fn a_ticket_is_good_in_its_own_server_until_it_expires() {
         let mut pending = Pending::default();
-        let ticket = pending.keep(HERE, draft(), START);
+        let ticket = pending.keep((HERE, UserId(1)), draft(), START);
         assert!(pending.peek(ServerId(2), ticket, START).is_none());
         assert!(pending.peek(HERE, ticket, START + LIFETIME - Duration::from_millis(1)).is_some());
         assert!(pending.peek(HERE, ticket, START + LIFETIME).is_none());
     }
 
     #[test]
-    fn a_busy_server_pushes_out_only_its_own() {
+    fn a_busy_member_pushes_out_only_their_own() {
         let mut pending = Pending::default();
-        let theirs = pending.keep(ServerId(2), draft(), START);
-        let ours: Vec<_> = (0..=MOST_PER_SERVER).map(|_| pending.keep(HERE, draft(), START)).collect();
-        assert!(pending.peek(ServerId(2), theirs, START).is_some());
+        let theirs = pending.keep((HERE, UserId(2)), draft(), START);
+        let ours: Vec<_> = (0..=MOST_PER_MEMBER).map(|_| pending.keep((HERE, UserId(1)), draft(), START)).collect();
+        assert!(pending.peek(HERE, theirs, START).is_some());
         assert!(pending.peek(HERE, ours[0], START).is_none() && pending.peek(HERE, ours[1], START).is_some());
     }
 
@@ -113,8 +115,8 @@ mod tests {
     fn large_uploads_push_out_each_other_and_no_draft() {
         let mut pending = Pending::default();
         let upload = Arc::new(Upload { bytes: vec![0; CARD_BYTES], ..Upload::default() });
-        let written = pending.keep(HERE, draft(), START);
-        let uploads = [(); 5].map(|()| pending.keep(HERE, Matter::Upload(upload.clone()), START));
+        let written = pending.keep((HERE, UserId(1)), draft(), START);
+        let uploads = [(); 5].map(|()| pending.keep((HERE, UserId(1)), Matter::Upload(upload.clone()), START));
         assert_eq!(uploads.map(|ticket| pending.peek(HERE, ticket, START).is_some()), [false, true, true, true, true]);
         assert!(pending.peek(HERE, written, START).is_some());
     }

@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
+use super::approval::whole_card;
 use super::{Details, PersonaEditor, Saved, off_thread};
 use crate::app::error::refuse;
 use crate::app::event::Attachment;
 use crate::app::moderation_log::in_code;
 use crate::app::{App, Caller, Result};
 use crate::cards::{self, Import};
+use crate::domain::limits::MIB;
 use crate::domain::{Card, Persona, PersonaId, ServerId, say};
 use crate::engine::character::Character;
 use crate::engine::forbidden::look_alike;
 use crate::store::{PackedCard, Proposal};
 
 const PERSONAS_PER_CREATOR: usize = 3;
+/// With its picture, such a card can be attached in any server.
+const REVIEWABLE_MIB: usize = 8;
 
 impl App {
     /// A heading and one line for each of the member's personas, or nothing if they have none.
@@ -152,10 +156,17 @@ impl PersonaEditor {
         let id = id.unwrap_or_else(|| PersonaId::of_server(fastrand::u64(..)));
         self.keep_admins_parts(&id, &mut card.persona);
         self.check_proposal(&id, &card.persona).await?;
+        // They could be recovered later, although no admin has seen them.
+        card.original.iter_mut().for_each(cards::forget_other_greetings);
         let replaced = self.own_proposals().await?.into_iter().find(|proposal| proposal.id == id);
         let (number, name) = (fastrand::i64(..), card.persona.name.to_string());
         let proposal = Proposal { id: id.clone(), number, creator: self.caller.id, name, posted: None };
-        let (packed, character) = off_thread(move || (PackedCard::pack(&card), Character::new(id, card.persona))).await;
+        let pack =
+            move || (whole_card(&card.persona).bytes.len(), PackedCard::pack(&card), Character::new(id, card.persona));
+        let (bytes, packed, character) = off_thread(pack).await;
+        if bytes > REVIEWABLE_MIB * MIB {
+            refuse!(language, mypersona::too_large, limit = REVIEWABLE_MIB);
+        }
         self.app.store.save_proposal(self.server.id, &proposal, packed?).await?;
         drop(turn);
 
@@ -185,6 +196,7 @@ impl PersonaEditor {
         }
         let other_personas = personas.characters.iter().chain(&own).filter(|other| other.id != *id);
         let mut taken = self.app.names_of_others(&self.server, self.caller.id).await?;
+        taken.extend(self.server.players().of(self.caller.id).iter().map(|character| character.name.to_string()));
         taken.extend(other_personas.flat_map(|other| other.persona.names().map(String::from)));
         // A name that it answers to already is no reason to refuse an edit.
         let has = |name: &str| personas.by_id(id).is_some_and(|present| present.persona.names().any(|it| it == name));

@@ -3,6 +3,7 @@
 use super::environment::Services;
 use crate::app::frontend::{File, Markup, Notice};
 use crate::app::hub::job::Target;
+use crate::app::personas::off_thread;
 use crate::domain::{MessageId, Name, UserId, say};
 use crate::engine::forbidden::{Forbidden, Found};
 
@@ -17,15 +18,20 @@ impl Services {
     }
 
     /// Covers its text, and its files' names and text.
-    pub fn black_out_notice(&self, notice: &mut Notice) -> Found {
+    pub async fn black_out_notice(&self, mut notice: Notice) -> (Notice, Found) {
         let (forbidden, mut found) = (self.server.forbidden(), Found::default());
-        if !forbidden.is_empty() {
+        if forbidden.is_empty() {
+            return (notice, found);
+        }
+        // A file can have megabytes.
+        off_thread(move || {
             notice.text = forbidden.black_out_noting(&notice.text, &mut found).into_owned();
             for files in [&mut notice.files, &mut notice.sources] {
                 black_out_files(&forbidden, files, &mut found);
             }
-        }
-        found
+            (notice, found)
+        })
+        .await
     }
 
     /// Tells the log, without repeating what was found.

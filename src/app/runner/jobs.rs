@@ -200,10 +200,10 @@ fn run(services: &Services, job: Job) -> BoxFuture<'_, Result<JobResult>> {
 
 pub(super) async fn notify(
     services: &Services,
-    mut notice: Notice,
+    notice: Notice,
     placement: Placement,
 ) -> Result<MessageId, FrontendError> {
-    let (Services { app, place, .. }, found) = (services, services.black_out_notice(&mut notice));
+    let (Services { app, place, .. }, (notice, found)) = (services, services.black_out_notice(notice).await);
     let old = match placement {
         Placement::New => None,
         Placement::Over(old) => Some(old),

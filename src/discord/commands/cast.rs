@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serenity::all::CreateCommand;
 
 use super::options::{about, command};
-use super::{Answer, Interaction};
+use super::{Answer, Interaction, blacked_out};
 use crate::app::commands::DescribeCast;
 use crate::app::{App, Result};
 
@@ -14,5 +14,6 @@ pub fn definition() -> CreateCommand {
 }
 
 pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer> {
-    app.run_command(interaction.place, DescribeCast(interaction.language)).await.map(Answer::from)
+    let cast = app.run_command(interaction.place, DescribeCast(interaction.language)).await?;
+    blacked_out(app, interaction, &cast).await.map(Answer::from)
 }

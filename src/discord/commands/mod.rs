@@ -192,6 +192,11 @@ impl Interaction {
     }
 }
 
+/// For an answer that may hold a model's words.
+async fn blacked_out(app: &App, interaction: &Interaction, text: &str) -> Result<String> {
+    Ok(app.forbidden(interaction.place.server).await?.black_out(text).into_owned())
+}
+
 /// Those of `names` that hold what has been typed, the ones that start with it first.
 fn matching<'n>(typed: &str, names: impl IntoIterator<Item = &'n str>) -> Vec<String> {
     let typed = typed.trim().to_lowercase();

@@ -6,9 +6,9 @@ use serenity::all::CommandOptionType::{Boolean, String as Text};
 use serenity::all::CreateCommand;
 
 use super::options::{about, command, completed, number, option};
-use super::{Answer, Interaction, persona_names, team};
+use super::{Answer, Interaction, blacked_out, persona_names, team};
 use crate::app::commands::{Format, PressButton, RoleplayOptions};
-use crate::app::{App, Result, button_with_id};
+use crate::app::{App, Error, Result, button_with_id};
 
 pub fn definition() -> CreateCommand {
     let options = [
@@ -35,10 +35,11 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     }
     if let Some(button) = button_with_id(&interaction.path) {
         let (caller, message) = (interaction.caller(), interaction.target().map(|message| message.id));
-        return app
-            .run_command(interaction.place, PressButton { caller, button, message })
-            .await
-            .map(|()| Answer::Nothing);
+        return match app.run_command(interaction.place, PressButton { caller, button, message }).await {
+            // It may give the status, which may name a role that a model cast.
+            Err(Error::Refused(reason)) => Err(Error::Refused(blacked_out(app, interaction, &reason).await?)),
+            pressed => pressed.map(|()| Answer::Nothing),
+        };
     }
     let options = RoleplayOptions {
         assistant: interaction.words("assistant"),

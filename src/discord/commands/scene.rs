@@ -6,7 +6,7 @@ use serenity::all::CommandOptionType::{Boolean, String as Text};
 use serenity::all::{ButtonStyle, CreateCommand, Permissions};
 
 use super::options::{about, command, completed, one_of, option, sub};
-use super::{Answer, Form, Interaction, InteractionKind, Response, matching, persona_names};
+use super::{Answer, Form, Interaction, InteractionKind, Response, blacked_out, matching, persona_names};
 use crate::app::commands::{ChangeCast, CloseFloor, Follow, Leave, NewScene, OpenFloor, SetMemory, SetMode};
 use crate::app::{App, Error, Result};
 use crate::discord::respond::Field;
@@ -63,7 +63,7 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
         }
         _ => return Err(interaction.unknown()),
     };
-    Ok(text.into())
+    blacked_out(app, interaction, &text).await.map(Answer::from)
 }
 
 /// Everybody needs to know that the personas have forgotten them, or may now speak unasked.
@@ -74,7 +74,7 @@ fn for_the_room(text: String) -> Answer {
 async fn show_memory(app: &App, interaction: &Interaction) -> Result<Answer> {
     let language = interaction.language;
     let (scene, summary) = app.memory(interaction.place).await?;
-    let summary = app.forbidden(interaction.place.server).await?.black_out(&summary).into_owned();
+    let summary = blacked_out(app, interaction, &summary).await?;
     let [setting, notes, summary] = [scene.setting, scene.notes, summary]
         .map(|text| if text.is_empty() { say!(language, scene::none) } else { text });
     let response = Response::private(say!(language, scene::memory, setting, notes, summary));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serenity::all::{CreateCommand, Permissions};
 
 use super::options::menu;
-use super::{Answer, Interaction};
+use super::{Answer, Interaction, blacked_out};
 use crate::app::commands::Why;
 use crate::app::{App, Result};
 use crate::domain::say;
@@ -19,7 +19,7 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     match interaction.target_heard() {
         Some(message) => {
             let text = app.run_command(interaction.place, Why { language, is_admin, message }).await?;
-            Ok(app.forbidden(interaction.place.server).await?.black_out(&text).into_owned().into())
+            blacked_out(app, interaction, &text).await.map(Answer::from)
         }
         None => Ok(say!(language, why::ours_unstored).into()),
     }

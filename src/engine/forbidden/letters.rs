@@ -38,11 +38,12 @@ impl Letters {
         Self::skipping(source, &[])
     }
 
-    /// The `skipped` parts of `source` count as Markdown.
+    /// The `skipped` parts of `source`, which are in order, count as Markdown.
     pub fn skipping(source: &str, skipped: &[Range<usize>]) -> Self {
         let (mut letters, mut follows_markdown) = (Self::default(), false);
         for (start, grapheme) in source.grapheme_indices(true) {
-            let is_skipped = skipped.iter().any(|range| range.contains(&start));
+            let is_skipped =
+                skipped.get(skipped.partition_point(|range| range.end <= start)).is_some_and(|it| it.start <= start);
             for c in folded(grapheme).chars().map(|c| if c.is_whitespace() { ' ' } else { c }) {
                 if is_skipped || MARKDOWN.contains(c) {
                     follows_markdown = true;

@@ -16,8 +16,11 @@ use self::letters::Letters;
 /// It is no letter, so blacking out one word cannot join its neighbours into another.
 const BLOCK: &str = "█";
 const BLOCKED_LINK: &str = "███";
-/// Our own notices link to messages.
-const MESSAGE_LINK: &str = "https://discord.com/channels/";
+
+/// Our own notices link to messages. No further part of a path may follow, since `/../` could lead anywhere.
+static MESSAGE_LINK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^https://discord\.com/channels(?:/[0-9]+){3}[^\s/\\]{0,20}(?:\s|$)").expect("the pattern is valid")
+});
 
 /// What Discord makes a link or an invitation of, and what a reader would take for one.
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
@@ -123,11 +126,9 @@ impl Forbidden {
             return Vec::new();
         }
         let letters = Letters::of(text);
-        let is_to_a_message = |link: &str| {
-            link.strip_prefix(MESSAGE_LINK).is_some_and(|ids| ids.chars().all(|c| c.is_ascii_digit() || c == '/'))
-        };
-        let links = LINK.find_iter(&letters.text).filter(|link| !is_to_a_message(link.as_str()));
-        links.filter_map(|link| letters.sources(link.range()).reduce(|first, last| first.start..last.end)).collect()
+        let source_of = |link: regex::Match| letters.sources(link.range()).reduce(|first, last| first.start..last.end);
+        let links = LINK.find_iter(&letters.text).filter_map(source_of);
+        links.filter(|link| !MESSAGE_LINK.is_match(&text[link.start..])).collect()
     }
 
     /// Each letter of each listed word in `text`.

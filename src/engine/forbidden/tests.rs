@@ -41,6 +41,8 @@ fn links_are_blacked_out_and_file_names_are_not() {
         ("来discord.gg/abc，快", "来███，快"),
         ("ht**tp**s:/\u{200B}/a.example", "███"),
         ("https://discord.com/channels/1/../../invite/x", "███"),
+        ("https://discord.com/channels/1/2/3é/../x", "███é/../x"),
+        ("https://dıscord.com/channels/1/2/3", "███"),
     ] {
         assert_eq!(forbidden.black_out(written), shown);
     }

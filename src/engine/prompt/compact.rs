@@ -8,21 +8,34 @@ use crate::engine::mentions;
 
 /// Shares of the budget, in percent.
 const CARD: usize = 30;
-const FACTS: usize = 25;
+const FACTS: usize = 20;
 const QUESTION: usize = 25;
 const EARLIER_LINES: usize = 15;
+const GREETING: usize = 5;
+/// A small model loses the thread at the usual one.
+const TEMPERATURE: f64 = 0.4;
 
 pub fn compose(context: &Context<'_>) -> Composed {
     let (speaker, language, mut given) = (context.speaker, context.language, Given::default());
     let asked: Vec<_> = context.calling.iter().map(|line| context.words_of(line)).collect();
     let (asked, name) = (asked.join("\n"), context.name());
-    let mut parts = vec![say!(language, prompt::compact_identity, name), context.card()];
+    let about =
+        speaker.persona.about.as_ref().map(|about| speaker.fixed(about)).filter(|it| context.is_in_language(it));
+    let identity = say!(language, prompt::compact_identity, name, about = about.unwrap_or_default());
+    let mut parts = vec![identity.trim_end().to_owned(), context.card()];
     parts.push(context.facts(&asked, &mut given));
     parts.extend(context.all_ages.then(|| say!(language, team::all_ages)));
     parts.push(say!(language, prompt::compact_rule, name));
     parts.retain(|part| !part.is_empty());
     let mut prompt = Prompt::new(parts.join("\n\n"));
-    prompt.temperature = speaker.persona.temperature;
+    prompt.temperature = speaker.persona.temperature.or(Some(TEMPERATURE));
+    // An example of its voice does more than any description.
+    if let Some(greeting) =
+        speaker.greeting(0, &say!(language, prompt::anybody)).filter(|it| context.is_in_language(it))
+    {
+        prompt.push(Role::User, &say!(language, prompt::compact_hello, name));
+        prompt.push(Role::Assistant, clip_to_tokens(&greeting, context.share(GREETING)));
+    }
 
     let mut room = context.share(EARLIER_LINES);
     let earlier = context.history.iter().rev().filter(|line| !line.withheld && !context.is_asked(line));

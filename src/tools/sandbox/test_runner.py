@@ -61,7 +61,8 @@ def main(request: str) -> int:
             compile(code, name, "exec", dont_inherit=True)
 
     tests = [Path(name) for name in program["tests"]]
-    sys.path[:1] = [str(ROOT / folder) for folder in (".", "src", *(test.parent for test in tests))]
+    folders = [Path(), Path("src"), *(test.parent for test in tests)]
+    sys.path[:1] = [str(ROOT / folder) for folder in folders]
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path[:2])
     if not tests:
         return run_file(Path(program["entry"]))

@@ -141,3 +141,18 @@ async fn privacy_lists_and_erases_characters_and_proposals() {
     assert!(!shown.contains("Mira") && !shown.contains("Grim"), "{shown}");
     s.end().await;
 }
+
+#[tokio::test]
+async fn no_greeting_that_the_admin_never_saw_comes_back_from_the_imported_file() {
+    let (s, log) = open_to_creators().await;
+    let original = r#"{"name":"Grim","first_mes":"Turnips!","alternate_greetings":["Turnips!"]}"#;
+    let card = format!("name = 'Grim'\nprompt = 'p'\ngreeting = 'Turnips!'\n[original]\njson = '{original}'");
+    propose(&s, &log, &format!("import file:{}", s.alice.uploads("grim.toml", card))).await;
+    let form = s.alice.runs("/mypersona edit name:Grim").form().await;
+    s.alice.submits(&form, &[("greeting", "Hello.")]).answer().await;
+    approve(&s, &log, &log.notice().await).await;
+    run(&s.admin, "/persona edit name:Grim aliases:Grimm").await;
+    log.notice().await;
+    assert!(!run(&s.admin, "/persona show name:Grim").await.saying("Hello.").text.contains("Turnips"));
+    s.end().await;
+}

@@ -1,7 +1,7 @@
 //! The end of a chat turn: its final text, whom it asks next, and what the room is told if it failed.
 
 use super::moderation::withhold;
-use super::{CapTold, Chat, decline};
+use super::{CapTold, Chat, decline, is_too_old};
 use crate::app::hub::context::Context;
 use crate::app::hub::job::Target;
 use crate::app::hub::notices::WaitingNotice;
@@ -38,6 +38,10 @@ impl Chat {
         let Some((answering, request)) = self.answering.as_mut().zip(self.floor.speaking()) else { return };
         if request.is_unasked() && matches!(failure, None | Some(Failure::Empty)) && lively::is_pass(&text) {
             return turns.show(cx, room, answering.turn, String::new(), Outcome::Passed);
+        }
+        // The call may have waited long for a retry or for a cap, and the room has moved on.
+        if request.is_unasked() && is_too_old(cx, request) {
+            return turns.show(cx, room, answering.turn, String::new(), Outcome::TooOld);
         }
         let Some(failure) = failure else { return turns.show(cx, room, answering.turn, text, Outcome::Answered) };
         // A refusal after some text, or after a tool's result, says nothing of the history.

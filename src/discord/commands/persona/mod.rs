@@ -12,7 +12,7 @@ use serenity::all::{ButtonStyle, Permissions};
 use sha2::{Digest, Sha256};
 
 pub use self::definition::definition;
-use super::{Answer, Interaction, Response, matching, persona_names};
+use super::{Answer, Interaction, Response, blacked_out, matching, persona_names};
 use crate::app::event::Attachment;
 use crate::app::personas::{DEFAULT_MODEL, Details, Imported, Origin, PersonaEditor, Restored, Saved, Ticket};
 use crate::app::{App, Error, Result};
@@ -35,7 +35,7 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     match interaction.path.split([' ', ':']).skip(1).collect::<Vec<_>>()[..] {
         ["add"] => command.add(name).await,
         ["edit"] => command.edit(name).await,
-        ["draft"] => command.draft().await,
+        ["draft"] => command.draft(app).await,
         ["list"] => Ok(Answer::Reply(command.list(0))),
         ["show"] => command.show(name).await,
         ["remove"] => command.editor.remove(name).await.map(Answer::from),
@@ -115,9 +115,10 @@ impl Command<'_> {
     }
 
     /// A form cannot follow a wait, so the draft is shown with a button that opens one.
-    async fn draft(&self) -> Result<Answer> {
+    async fn draft(&self, app: &App) -> Result<Answer> {
         let details = self.editor.draft(self.interaction.text("idea").unwrap_or_default()).await?;
-        let (response, is_complete) = (Response::private(self.preview(&details)), details.name.is_some());
+        let preview = blacked_out(app, self.interaction, &self.preview(&details)).await?;
+        let (response, is_complete) = (Response::private(preview), details.name.is_some());
         let ticket = self.editor.keep_draft(details);
         let response = self.with_correct(response, form::NEW, ticket);
         if !is_complete {

@@ -70,7 +70,11 @@ impl Panel {
         let in_words = pattern!(r"(?i)(?:\b(?:i|my) vote(?: goes| is)?(?: for| to)?|我投票?给?)\s*([^\n]+)");
         let choice = labelled.captures_iter(challenge).last().or_else(|| in_words.captures_iter(challenge).last())?;
         let (choice, seats) = (choice.get(1)?.as_str(), || self.said_in(0).map(|(seat, _)| seat));
-        if pattern!(r"(?i)^\W*(?:abstain|none|neither|not?\b|against|弃权|不|反对)").is_match(choice) {
+        // A member may be called "No-code advocate" or "反对派".
+        let opens_with_a_name = seats().any(|seat| letters(choice).starts_with(&letters(&self.called(seat))));
+        if !opens_with_a_name
+            && pattern!(r"(?i)^\W*(?:abstain|none|neither|not?\b|against|弃权|不|反对)").is_match(choice)
+        {
             return None;
         }
         // A reason may follow the name, and may name others.
@@ -91,7 +95,7 @@ impl Panel {
         };
         let number =
             pattern!(r"(?i)^\W*(?:position|立场)? ?(\d)\b").captures(choice).and_then(|it| it[1].parse::<usize>().ok());
-        let is_own = pattern!(r"(?i)^\W*(?:myself|mine|me\b|my own|我?自己|我的)").is_match(choice);
+        let is_own = pattern!(r"(?i)^\W*(?:myself|mine|me\b|my own|我?自己|我的(?:立场|方案|答案|$))").is_match(choice);
         match (&named(&clause)[..], &named(choice)[..]) {
             ([only], _) | ([], [only]) if !is_own => Some(*only),
             _ if is_own => Some(voter),

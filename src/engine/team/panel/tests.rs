@@ -68,6 +68,7 @@ fn votes_are_read_leniently_but_never_guessed() {
         "I vote for Bob, not Ann.",
         "投票：Bob",
         "Vote: 3",
+        "投票：我的选择是Bob",
         "Vote: Bob (Ann is wrong)",
         "Ann wrote “Vote: Ann”.\nVote: Bob",
     ];

@@ -24,9 +24,13 @@ impl Roleplay {
             (!files.is_empty()).then(|| say!(language, roleplay::files, list = listed.collect::<Vec<_>>().join("\n")));
         let cut = workspace.cut_files().into_iter().map(|path| say!(language, roleplay::file_cut, path));
         let checks = paragraphs(self.statement_on_code().into_iter().chain(cut).chain(self.statement_on_review()));
+        // A draft that lacked a heading of its own is under that of the options.
+        let (work, options) = (workspace.prose(Purpose::Work), workspace.prose(Purpose::Options));
+        let options = if files.is_empty() && options.len() > work.len() { options } else { String::new() };
         paragraphs([
             by_writer(Purpose::Work),
-            workspace.prose(Purpose::Work),
+            options,
+            work,
             listed.unwrap_or_default(),
             by_writer(Purpose::Options),
             if checks.is_empty() { checks } else { say!(language, roleplay::checks, checks) },

@@ -17,8 +17,8 @@ use crate::engine::prompt::WorldBook;
 use crate::store::{CollectionFull, DocumentRecord, NewDocument};
 use crate::tools::read_document;
 
-/// The endings of the files in which other programs keep lorebooks.
-const BOOK_ENDINGS: [&str; 4] = [".json", ".lorebook", ".yaml", ".yml"];
+/// The endings of the files in which lorebooks are kept.
+const BOOK_ENDINGS: [&str; 5] = [".json", ".lorebook", ".yaml", ".yml", ".toml"];
 
 pub struct Upload {
     pub file: File,
@@ -140,7 +140,8 @@ fn may_be_book(name: &str) -> bool {
 /// The file's lorebook, with what of it will not be used. `None` if the file is something else, such as a table of prices.
 fn read_book(file: &File, context_tokens: usize, language: Language) -> Result<Option<(Lorebook, Vec<String>)>> {
     let name = quoted(&file.name);
-    let has_entries = || file.bytes.windows(b"\"entries\"".len()).any(|bytes| bytes == b"\"entries\"");
+    let holds = |mark: &str| file.bytes.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
+    let has_entries = || holds("\"entries\"") || holds("[[lore");
     let import = match may_be_book(&file.name).then(|| cards::read(&file.bytes, &file.name)) {
         Some(Ok(import)) => import,
         // A lorebook that is damaged or too large must not pass as plain text.

@@ -39,6 +39,7 @@ async fn a_refused_file_names_its_cause_and_leaves_the_one_of_its_name() {
         ("rules.pdf", documents::encrypted_pdf(), "password"),
         ("rules.pdf", whole[..whole.len() / 2].to_vec(), "cut"),
         ("bomb.docx", documents::zip_bomb(), "unpack"),
+        ("world.toml", b"[[lore]]\nconstant = true\ncontent = 'It".to_vec(), "looks like a lorebook"),
         ("world.json", br#"{"entries": [{"keys": ["ferry"], "content": "It"#.to_vec(), "looks like a lorebook"),
     ];
     for (name, bytes, cause) in refused {

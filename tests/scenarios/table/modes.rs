@@ -103,3 +103,19 @@ async fn a_members_roll_goes_to_whoever_rolls_the_dice() {
     s.room.hears("Keeper").await;
     s.end().await;
 }
+
+#[tokio::test]
+async fn the_world_book_in_the_manual_is_lore_from_the_first_line() {
+    let s = Scenario::start().await;
+    let book = include_str!("../../../docs/game.md").split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    run(&s.admin, &format!("/library add file:{}", s.admin.uploads("saltmarsh.toml", book.to_owned()))).await;
+    for (line, knows_prices) in [("@Boyu set the scene", false), ("@Boyu one stew", true)] {
+        s.model.queue("Rain.");
+        s.alice.says(line);
+        s.room.hears("Boyu").await;
+        let prompt = s.prompt().await.text();
+        assert!(prompt.contains("Odo Fenn") && !prompt.contains("saltmarsh.toml"), "{prompt}");
+        assert_eq!(prompt.contains("one silver"), knows_prices);
+    }
+    s.end().await;
+}

@@ -125,6 +125,7 @@ async fn both_doctors_name_the_servers_that_do_not_start() {
     s.model.queue("ready");
     let operator = s.run(&["doctor"], "").await;
     let operator_read = operator.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    s.model.queue("ready");
     let admin_read = s.admin.runs("/teahouse doctor").answer().await.text;
     for (name, cause) in [
         ("hanging", "did not answer in time"),

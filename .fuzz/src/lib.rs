@@ -79,8 +79,16 @@ pub fn markers(replies: &str) {
     let roleplay = Roleplay::new(brief, Language::English).expect("the brief is sound");
     let panel = Panel::new("Tea?", None, Language::English).expect("the question is sound");
     let ((knowledge, sheets), now) = (&Default::default(), Timestamp::default());
-    let setting =
-        Setting { context_tokens: 1500, character: None, tools: &[], knowledge, talk: &[], sheets, all_ages: true, now };
+    let setting = Setting {
+        context_tokens: 1500,
+        character: None,
+        tools: &[],
+        knowledge,
+        talk: &[],
+        sheets,
+        all_ages: true,
+        now,
+    };
     for mut run in [Run::Roleplay(Box::new(roleplay)), Run::Panel(Box::new(panel))] {
         for reply in replies.split('|').cycle().take(80) {
             match run.begin_step() {

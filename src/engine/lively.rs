@@ -23,6 +23,8 @@ const FOR_ALL_TOPICS: f64 = 4.0;
 const FOR_SPEAKING_LAST: f64 = 0.5;
 const FOR_BEING_IN_TALK_WITH_THEM: f64 = 1.0;
 const FOR_RUNNING_THE_GAME: f64 = 1.0;
+/// A shorter word starts too many others.
+const SHORTEST_START: usize = 4;
 const USUAL_TALKATIVENESS: f64 = 0.5;
 
 #[derive(Debug, Default)]
@@ -96,14 +98,14 @@ pub fn pick<'c>(cast: &'c [Arc<Character>], line: &Line, history: &[Line]) -> Op
     said.sort();
     said.dedup();
     said.retain(|term| !is_everyday(term));
-    let holders = |term: &String| cast.iter().fold(0.0, |count, it| count + f64::from(it.topics().contains(term)));
+    let holders = |term: &String| cast.iter().fold(0.0, |count, it| count + f64::from(deals_in(it, term)));
     // A term that every card has points to nobody.
     let said: Vec<_> = said.iter().map(|term| (term, FOR_A_TOPIC / holders(term))).collect();
     let last_reply = history.iter().rfind(|earlier| earlier.persona().is_some());
     let is_roll = line.speaker == Speaker::Roll;
 
     let score = |character: &Character| {
-        let topics = said.iter().filter(|(term, _)| character.topics().contains(term)).map(|(_, worth)| worth);
+        let topics = said.iter().filter(|(term, _)| deals_in(character, term)).map(|(_, worth)| worth);
         let knows_of_it =
             !character.needs_indexing() && !character.triggered_lore(&[&line.text], usize::MAX).is_empty();
         let own_reply = last_reply.filter(|reply| reply.persona() == Some(&character.id));
@@ -123,6 +125,12 @@ pub fn pick<'c>(cast: &'c [Arc<Character>], line: &Line, history: &[Line]) -> Op
     };
     let scored = cast.iter().rev().map(|character| (score(character), character));
     scored.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, character)| character)
+}
+
+/// Whether its card has the word, or the start of it: "bless" for "blessing".
+fn deals_in(character: &Character, term: &str) -> bool {
+    let is_its_start = |topic: &str| topic.is_ascii() && topic.len() >= SHORTEST_START && term.starts_with(topic);
+    character.topics().iter().any(|topic| topic == term || is_its_start(topic))
 }
 
 /// Whether a reply declines. Models dress the word up, translate it, or give their reasons beside it.
@@ -156,7 +164,7 @@ mod tests {
         let crypt = LoreEntry { keys: vec!["crypt".into()], content: "It is sealed.".into(), ..LoreEntry::default() };
         let cast = [
             character("Grim", "You keep the tavern, and sell ale. 你卖麦酒、面、茶。", |_| {}),
-            character("Vess", "You are a priest.", |persona| persona.lore.entries.push(crypt)),
+            character("Vess", "You are a priest, and bless.", |persona| persona.lore.entries.push(crypt)),
             character("Keeper", "You run the game.", |persona| persona.tools.push("roll".into())),
         ];
         let by =
@@ -170,6 +178,7 @@ mod tests {
             (by(1, Speaker::Person, "来一大碗羊肉面！"), &after_keeper, "Grim"),
             (by(1, Speaker::Person, "*I point at the ale*"), &after_keeper, "Grim"),
             (by(1, Speaker::Person, "Who has been in the crypt?"), &[], "Vess"),
+            (by(1, Speaker::Person, "*I hope for a blessing*"), &after_keeper, "Vess"),
             (by(1, Speaker::Person, "And why is that?"), &after_vess, "Vess"),
             (by(2, Speaker::Person, "*I kick the door*"), &after_vess, "Keeper"),
             (by(1, Speaker::Roll, "d20: [4] = 4"), &after_vess, "Keeper"),

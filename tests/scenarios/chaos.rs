@@ -160,9 +160,10 @@ impl Storm {
         true
     }
 
-    /// A command that Discord loses is simply not run, so faults pause until it is answered.
+    /// A command that Discord loses is simply not run, so this waits for the gateway, and faults pause until the answer.
     async fn start_panel(&mut self) {
         self.s.discord.calm();
+        self.s.discord.connected().await;
         let answer = self.s.bob.at(&self.council).runs("/panel question:More tea? members:Ann, Bo").answer().await;
         if answer.text.contains("has started") {
             self.panels.push(self.council.thread_after(self.panels.last().map_or(0, |thread| thread.id)).await);

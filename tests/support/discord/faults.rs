@@ -107,6 +107,12 @@ impl Discord {
         self.world().gateway.sessions.clear();
     }
 
+    /// Waits until events can reach the bot again.
+    pub async fn connected(&self) {
+        let is_connected = |world: &mut super::World| world.gateway.sessions.values().any(|it| it.link.is_some());
+        self.until("the bot to connect", |world| is_connected(world).then_some(())).await;
+    }
+
     /// The interval for connections made from now on. A short one lets the bot notice silence soon.
     pub fn set_heartbeat(&self, interval: Duration) {
         self.world().gateway.heartbeat = interval;

@@ -8,5 +8,5 @@ staging=$(mktemp -d)
 trap 'rm -r "$staging"' EXIT
 
 mkdir "$staging/$name"
-cp -R "$binary" "$checkout"/{.env.example,LICENSE,README*.md,deploy,docs,examples} "$staging/$name"
+cp -R "$binary" "$checkout"/{.env.example,LICENSE,README*.md,compose.yaml,deploy,docs,examples} "$staging/$name"
 tar -czf "$name.tar.gz" -C "$staging" "$name"

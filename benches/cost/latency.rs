@@ -1,13 +1,15 @@
 //! One mention at a time, in a hub that is awake.
 
 use std::fmt::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::sleep;
 
 use crate::floor::{self, Bare};
 use crate::rig::{self, PERSONA, Rig};
-use crate::support::Reply;
+use crate::support::model::Request;
+use crate::support::{Person, Reply};
 use crate::table::{Row, Spread, Time};
 use crate::words;
 
@@ -149,12 +151,10 @@ pub async fn measure(rig: &Rig, hubs: usize, facts: Option<u32>) -> Times {
     let (mut all, mut requests) = (Vec::new(), Vec::new());
     for (turn, asker) in (0..WARM_UP + SAMPLES).zip(askers.iter().cycle()) {
         let fact = facts.map(|facts| turn * (facts / (WARM_UP + SAMPLES)));
-        sleep(BREATH).await;
-        let exchange = rig.exchange_about(asker, fact).await;
-        let request = rig.request_in(&exchange);
+        let (time, request) = time_one(rig, asker, fact).await;
         assert!(fact.is_none_or(|fact| request.last().contains(&words::fact(fact))), "{}", request.last());
         if turn >= WARM_UP {
-            all.push(request.arrived - exchange.asked);
+            all.push(time);
             requests.push(request);
         }
     }
@@ -172,4 +172,12 @@ pub async fn measure(rig: &Rig, hubs: usize, facts: Option<u32>) -> Times {
     let floor = asked.await.into_iter().zip(rig.scenario.model.take_requests());
     let floor = Spread::of(floor.map(|(asked, request)| request.arrived - asked));
     Times { all: Spread::of(all), floor }
+}
+
+/// The time from one mention to the model's request, and that request.
+pub async fn time_one(rig: &Rig, asker: &Person, fact: Option<u32>) -> (Duration, Arc<Request>) {
+    sleep(BREATH).await;
+    let exchange = rig.exchange_about(asker, fact).await;
+    let request = rig.request_in(&exchange);
+    (request.arrived - exchange.asked, request)
 }

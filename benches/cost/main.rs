@@ -8,6 +8,7 @@
 mod support;
 
 mod burst;
+mod comparison;
 mod floor;
 mod footprint;
 mod latency;
@@ -19,6 +20,8 @@ mod table;
 mod tools;
 mod words;
 
+use std::path::PathBuf;
+
 use clap::{Parser, ValueEnum};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -28,6 +31,9 @@ use crate::retrieval::Search;
 struct Arguments {
     /// All of them, if none is named
     parts: Vec<Part>,
+    /// Compares this build with another `teahouse` binary, and runs no part unless it is named
+    #[arg(long, value_name = "BINARY")]
+    against: Option<PathBuf>,
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -62,14 +68,17 @@ enum Part {
 // One thread for the stand-ins, so that on two cores the bot has the other.
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Arguments { parts, .. } = Arguments::parse();
-    let wants = |part| parts.is_empty() || parts.contains(&part);
+    let Arguments { parts, against, .. } = Arguments::parse();
+    let wants = |part| (parts.is_empty() && against.is_none()) || parts.contains(&part);
     // A burst needs more sockets than the usual soft limit allows. The bot inherits this one.
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).expect("the hard limit is allowed");
 
     let (load_before, stolen_before) = (meter::load_average(), meter::stolen());
     table::print_head();
+    if let Some(other) = &against {
+        comparison::against(other).await;
+    }
     if wants(Part::Latency) || wants(Part::Growth) || wants(Part::Tools) || wants(Part::Library) {
         let usual = latency::to_the_model().await;
         if wants(Part::Latency) {

@@ -14,6 +14,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 pub use self::account::Account;
 use self::account::Claim;
@@ -27,6 +28,8 @@ use crate::store::{Expense, Result, Store};
 /// How often to learn what other processes on the same database have spent, and to retry a failed write.
 const REFRESH: Duration = Duration::from_secs(10);
 const MOST_UNWRITTEN: usize = 10_000;
+/// What a team's result may take, on top of its prompt.
+const RESULT_TOKENS: u64 = 2000;
 
 pub struct Ledger {
     store: Store,
@@ -42,7 +45,7 @@ pub struct Ledger {
 
 struct Unwritten {
     expense: Expense,
-    /// Kept in memory, because it must not be loaded afresh while the store is behind.
+    /// Keeps the server cached until the expense is saved. Loading it again would lose these tokens from its count.
     _server: Arc<Server>,
     _money: Option<MoneyHold>,
 }
@@ -131,7 +134,7 @@ impl Ledger {
         budget.admit(millionths(cost.unwrap_or_default())).await.map(Some)
     }
 
-    /// Work that nobody waits for stops here, so that it cannot silence a server.
+    /// True at half of a token cap or 80% of the budget. Indexing then pauses, to leave the rest for replies.
     pub fn is_running_low(&self, payer: &Payer) -> bool {
         self.limits(payer).any(|(cap, limit)| self.used(payer, cap, Claim::Firm) >= limit / 2)
             || self.percent_of_budget() >= Some(WARNING_PERCENT)
@@ -175,6 +178,13 @@ impl Ledger {
         self.hold_as(payer, Claim::Firm, tokens)
     }
 
+    /// Reserves the tokens for a team's result, so that it can be written even if the team's work reaches a cap.
+    pub fn hold_for_result(self: &Arc<Self>, payer: &Payer, prompt_tokens: usize) -> Hold {
+        // Under a very low cap, the reserve must leave room for the work itself.
+        let quarters = self.limits(payer).map(|(_, limit)| limit / 4);
+        self.hold(payer, quarters.fold(prompt_tokens as u64 + RESULT_TOKENS, u64::min))
+    }
+
     pub fn hold_for_call(self: &Arc<Self>, payer: &Payer, prompt_tokens: u64, reply_tokens: u64) -> CallHold {
         CallHold { prompt: self.hold(payer, prompt_tokens), reply: self.hold_as(payer, Claim::Possible, reply_tokens) }
     }
@@ -210,16 +220,18 @@ impl Ledger {
         }
     }
 
-    /// Keeps the store and this process's totals in step, for ever.
-    pub async fn keep(&self) {
+    /// Keeps the store and this process's totals in step, until `closing`.
+    pub async fn keep(&self, closing: &CancellationToken) {
         let keeping_budget = futures_util::future::OptionFuture::from(self.budget.as_deref().map(Budget::keep));
-        tokio::join!(self.keep_tokens(), keeping_budget);
+        tokio::join!(self.keep_tokens(closing), closing.run_until_cancelled(keeping_budget));
     }
 
-    async fn keep_tokens(&self) {
+    /// It never stops during a write. If that write had been committed, [`Ledger::settle`] would book it again.
+    async fn keep_tokens(&self, closing: &CancellationToken) {
         let mut refresh = tokio::time::interval_at(tokio::time::Instant::now() + REFRESH, REFRESH);
         loop {
             tokio::select! {
+                () = closing.cancelled() => return,
                 () = self.spent.notified() => {}
                 _ = refresh.tick() => self.refresh().await,
             }
@@ -262,8 +274,8 @@ impl CallHold {
         self.prompt.tokens
     }
 
-    /// Makes room for a reply that has reached this length. Fails if that is more than was held and the other calls
-    /// may use up a cap without it, because then more than one reply could end past the cap.
+    /// Grows the hold to `reply_tokens`. If it had to grow, it fails when what is spent and what the other calls hold
+    /// already reach a cap, because then more than one reply could end past that cap.
     pub fn grow_to(&mut self, reply_tokens: u64) -> Result<(), Cap> {
         let Hold { ledger, payer, claim, tokens } = &mut self.reply;
         if reply_tokens <= *tokens {

@@ -51,10 +51,12 @@ impl OperatorPersonas {
 impl App {
     pub(super) async fn start_maintenance(self: &Arc<Self>, personas: OperatorPersonas) {
         self.adopt(personas.personas).await;
+        let (ledger, closing) = (self.ledger.clone(), self.closing.clone());
+        tokio::spawn(async move { ledger.keep(&closing).await });
         let app = self.clone();
         self.in_background(async move {
             let watching = app.watch_folder(personas.path, personas.folder);
-            tokio::join!(app.ledger.keep(), app.library.keep(), watching, app.sweep());
+            tokio::join!(app.library.keep(), watching, app.sweep());
         });
     }
 
@@ -84,11 +86,11 @@ impl App {
     /// For a stored server that is not served now, but has not removed the bot. Its hubs still expire.
     pub async fn set_aside(&self, server: ServerId) -> Result<()> {
         self.unserved.lock().insert(server);
-        self.expire_unwoken(server).await
+        self.expire_in_store(server).await
     }
 
-    /// Forgets a server's idle hubs straight from the store, where waking them would be wrong or useless.
-    pub async fn expire_unwoken(&self, server: ServerId) -> Result<()> {
+    /// Erases a server's expired hubs directly in the store, without starting their tasks.
+    pub async fn expire_in_store(&self, server: ServerId) -> Result<()> {
         let Some(oldest) = self.oldest_kept() else { return Ok(()) };
         for (hub, _) in self.store.hub_marks(server).await?.into_iter().filter(|(_, mark)| mark.last_turn < oldest) {
             self.store.apply(Place { server, hub }, &[Change::ForgetHub]).await?;
@@ -179,7 +181,7 @@ impl App {
                 self.store.purge_member_spending(now.day()).await?;
                 let unserved = self.unserved.lock().clone();
                 for server in unserved {
-                    self.expire_unwoken(server).await?;
+                    self.expire_in_store(server).await?;
                 }
                 Result::<()>::Ok(())
             };

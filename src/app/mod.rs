@@ -3,6 +3,7 @@
 //! A front end implements [`frontend::Frontend`], reports [`event::Event`]s to [`App::handle`], and carries out commands
 //! with [`App::run_command`]. Each active hub is one task: `hub` has its rules, and `runner` its input and output.
 
+pub mod blocking;
 mod doctor;
 mod error;
 pub mod event;
@@ -66,6 +67,8 @@ use crate::tools::Toolbox;
 
 /// Supervisors such as Docker kill a process ten seconds after asking it to stop.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(8);
+/// For the commands that a shutdown interrupts to say so.
+const LAST_ANSWERS: Duration = Duration::from_millis(500);
 /// A decoded picture can take hundreds of MiB.
 const PICTURES_AT_ONCE: usize = 2;
 const UPLOADS_AT_ONCE: usize = 4;
@@ -87,11 +90,15 @@ pub struct App {
     scaling: Semaphore,
     /// Places for documents while they are downloaded and read.
     uploads: Semaphore,
-    /// The same for attached ones, apart, because a hub waits for these.
+    /// The same for a message's attachments. It is separate, so that uploads to the library cannot stall a hub.
     attachments: Semaphore,
     metrics: Arc<Metrics>,
     closing: CancellationToken,
+    /// Those of the hubs.
     tasks: TaskTracker,
+    commands: TaskTracker,
+    /// Comes after `closing`, when the hubs have had their time to finish.
+    closed: CancellationToken,
 }
 
 /// What the app is made of, besides a front end.
@@ -150,6 +157,8 @@ impl App {
             unserved: parking_lot::Mutex::default(),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
+            commands: TaskTracker::new(),
+            closed: CancellationToken::new(),
             servers,
             settings,
             store,
@@ -225,6 +234,16 @@ impl App {
         }
     }
 
+    /// Runs a member's command beside the hubs. A shutdown gives it a moment to answer.
+    pub fn spawn_command(&self, command: impl Future<Output = ()> + Send + 'static) {
+        self.commands.spawn(Box::pin(command));
+    }
+
+    /// A shutdown interrupts `work` in time to book a model call that it was making.
+    pub async fn unless_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.closed.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted))
+    }
+
     /// Lets running turns finish if they can, and saves the rest for the next start.
     pub async fn shut_down(&self) {
         self.closing.cancel();
@@ -232,6 +251,9 @@ impl App {
         if tokio::time::timeout(SHUTDOWN_LIMIT, self.tasks.wait()).await.is_err() {
             tracing::warn!("Some hubs did not stop in time. They will carry on from their last saved step.");
         }
+        self.closed.cancel();
+        self.commands.close();
+        tokio::time::timeout(LAST_ANSWERS, self.commands.wait()).await.ok();
         let closing = tokio::time::timeout(Duration::from_secs(1), async {
             self.ledger.settle().await;
             self.store.close().await;

@@ -43,7 +43,7 @@ pub struct ModelRequest {
     pub payer: Payer,
     pub purpose: Purpose,
     /// Its tokens were reserved earlier, so the daily caps do not stop it.
-    pub prepaid: bool,
+    pub reserved: bool,
     /// Names to strip from the front of the reply.
     pub speaker: Vec<String>,
     /// Those for whom the reply may not speak.
@@ -90,7 +90,7 @@ impl ModelRequest {
             prompt,
             payer,
             purpose,
-            prepaid: false,
+            reserved: false,
             speaker,
             others,
             retry_if_empty: true,
@@ -230,18 +230,18 @@ impl ModelCaller {
         &self,
         request: &ModelRequest,
     ) -> Result<(SemaphorePermit<'_>, CallHold, Option<MoneyHold>), Failure> {
-        let ModelRequest { model, prompt, payer, prepaid, .. } = request;
+        let ModelRequest { model, prompt, payer, reserved, .. } = request;
         let _waiting = Counted::new(&self.metrics.calls_waiting);
         loop {
-            if !prepaid {
+            if !reserved {
                 self.ledger.until_room(payer).await.map_err(Failure::Cap)?;
             }
             let _turn = payer.server.model_queue.lock().await;
             let slot = self.slots.acquire().await.map_err(|_| Failure::Interrupted)?;
-            if *prepaid || self.ledger.has_room(payer) {
+            if *reserved || self.ledger.has_room(payer) {
                 let most = Usage { input: prompt.estimated_tokens() as u64, cached: 0, output: self.reply_room(model) };
                 let hold = self.ledger.hold_for_call(payer, most.input, most.output);
-                // The budget is everybody's, so waiting for it with a slot holds up nobody who could go ahead.
+                // The slot is kept while waiting for money, because all calls share the budget and no other could start.
                 let money = self.ledger.hold_money(model.cost(most)).await.map_err(Failure::Cap)?;
                 return Ok((slot, hold, money));
             }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::error::refuse;
 use super::frontend::Markup;
-use super::moderation_log::in_code;
 use super::server::Server;
 use super::{App, Caller, Result};
+use crate::domain::quoting::inline_code;
 use crate::domain::{HubId, Language, LogChannel, Moderation, Place, ServerId, UserId, say};
 use crate::engine::forbidden::{Forbidden, can_be_listed};
 
@@ -51,7 +51,7 @@ impl App {
         }
         if changes != ModerationChanges::default() {
             let log_change =
-                || self.log_deed(&server, caller.id, |language| self.describe(&server, &changes, language));
+                || self.log_action(&server, caller.id, |language| self.describe(&server, &changes, language));
             // A log that is moved or switched off says so in its last entry.
             if changes.log.is_some_and(|new| new != before.log.map(|log| log.channel)) {
                 log_change();
@@ -94,7 +94,7 @@ impl App {
             creators = or_none(language.list(creators.map(|role| markup(Markup::Role(role))))),
             waiting,
             blocked = or_none(language.list(blocked.iter().map(|&member| markup(Markup::Person(member))))),
-            words = if words.is_empty() { or_none(String::new()) } else { in_code(&words.join(", ")) },
+            words = if words.is_empty() { or_none(String::new()) } else { inline_code(&words.join(", ")) },
         )];
         parts.extend((creators.is_some() && log.is_none()).then(|| say!(language, moderation::creators_need_a_log)));
         parts.extend(self.diagnose_log(server, language).await?);
@@ -145,7 +145,7 @@ fn parse_words(typed: &str, language: Language) -> Result<Vec<String>> {
     let entries = typed.split([',', '，', '、', ';', '；', '\n']);
     for word in entries.map(|word| word.trim().trim_matches(['"', '“', '”'])).filter(|word| !word.is_empty()) {
         if !can_be_listed(word) {
-            refuse!(language, moderation::not_a_word, word = in_code(word));
+            refuse!(language, moderation::not_a_word, word = inline_code(word));
         }
         words.extend((!words.iter().any(|known| known == word)).then(|| word.to_owned()));
     }

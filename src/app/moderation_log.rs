@@ -10,6 +10,7 @@ use super::frontend::{FrontendError, Markup, Notice};
 use super::server::Server;
 use super::{App, Caller, Result};
 use crate::domain::limits::clip;
+use crate::domain::quoting::{code_block, inline_code};
 use crate::domain::{HubId, Language, LogChannel, MessageId, Place, ServerId, UserId, say};
 
 /// Leaves room in the message for the rest of an entry.
@@ -29,9 +30,9 @@ impl App {
     }
 
     /// An entry that starts with who did it.
-    pub(super) fn log_deed(&self, server: &Server, member: UserId, deed: impl FnOnce(Language) -> String) {
+    pub(super) fn log_action(&self, server: &Server, member: UserId, action: impl FnOnce(Language) -> String) {
         let who = self.markup(server.id, Markup::Person(member));
-        self.log(server, |language| say!(language, moderation::deed, who, deed = deed(language)));
+        self.log(server, |language| say!(language, moderation::action, who, action = action(language)));
     }
 
     /// For markup that is the same in every channel.
@@ -83,7 +84,7 @@ impl App {
             log.language,
             moderation::report,
             who = person(caller.id),
-            name = in_code(&message.name),
+            name = inline_code(&message.name),
             link = self.frontend.format_markup(place, Markup::Link(message.id)).unwrap_or_default(),
             by = by.unwrap_or_default(),
             quote = quoted(&shown_text(&message, &server)),
@@ -99,14 +100,9 @@ impl App {
     }
 }
 
-/// A member's or a model's text as a block, in which it is no Markdown, link or mention.
+/// The start of a member's or a model's text, as a block.
 pub(super) fn quoted(text: &str) -> String {
-    format!("```text\n{}\n```", clip(text, QUOTE_CHARS).replace('`', "'"))
-}
-
-/// The same for a few words within a sentence.
-pub(super) fn in_code(text: &str) -> String {
-    format!("`{}`", text.replace(['`', '\n'], "'"))
+    code_block(&clip(text, QUOTE_CHARS))
 }
 
 fn shown_text(message: &IncomingMessage, server: &Server) -> String {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::blocking::off_thread;
 use super::frontend::Voice;
-use super::personas::off_thread;
 use crate::domain::PersonaId;
 use crate::engine::character::Character;
 use crate::engine::mentions::{Addressee, Names};

@@ -2,10 +2,11 @@
 
 use super::error::refuse;
 use super::frontend::Markup;
-use super::moderation_log::{in_code, quoted};
+use super::moderation_log::quoted;
 use super::server::Server;
 use super::{App, Caller, Error, Result};
 use crate::domain::limits::{PLAYER_DESCRIPTION_CHARS, PLAYER_NAME_CHARS};
+use crate::domain::quoting::inline_code;
 use crate::domain::{HubId, Language, Name, Place, PlayerCharacter, ServerId, UserId, say};
 use crate::engine::forbidden::look_alike;
 
@@ -13,7 +14,7 @@ const CHARACTERS_PER_MEMBER: usize = 10;
 
 impl App {
     /// Without a `description`, a character of the same name keeps the one that it has.
-    pub async fn set_character(
+    pub async fn set_player_character(
         &self,
         Place { server, hub }: Place,
         caller: &Caller,
@@ -46,7 +47,7 @@ impl App {
         let of_personas = personas.characters.iter().flat_map(|character| character.persona.names());
         let of_people = self.names_of_others(&server, caller.id).await?;
         if of_personas.chain(of_people.iter().map(String::as_str)).any(|taken| look_alike(taken, name.as_str())) {
-            refuse!(language, me::name_taken, name = in_code(name.as_str()));
+            refuse!(language, me::name_taken, name = inline_code(name.as_str()));
         }
 
         let character = PlayerCharacter { name, description, hub };
@@ -56,18 +57,18 @@ impl App {
         };
         server.change_characters(caller.id, replace).await?;
         let described = |language| self.describe_character(server.id, &character, language);
-        self.log_deed(&server, caller.id, |language| say!(language, me::log_set, character = described(language)));
+        self.log_action(&server, caller.id, |language| say!(language, me::log_set, character = described(language)));
         Ok(say!(language, me::set, character = described(language)))
     }
 
     /// One entry for each of the member's characters.
-    pub async fn list_characters(&self, server: ServerId, caller: &Caller) -> Result<Vec<String>> {
+    pub async fn list_player_characters(&self, server: ServerId, caller: &Caller) -> Result<Vec<String>> {
         let players = self.server(server).await?.players();
         Ok(players.of(caller.id).iter().map(|it| self.describe_character(server, it, caller.language)).collect())
     }
 
     /// Clears all of the member's characters, or with `here` only this hub's.
-    pub async fn clear_characters(
+    pub async fn clear_player_characters(
         &self,
         place: Place,
         caller: &Caller,
@@ -82,13 +83,13 @@ impl App {
         let is_meant = |hub: Option<HubId>| !here || hub == Some(place.hub);
         let players = server.players();
         let names: Vec<_> =
-            players.of(member).iter().filter(|it| is_meant(it.hub)).map(|it| in_code(it.name.as_str())).collect();
+            players.of(member).iter().filter(|it| is_meant(it.hub)).map(|it| inline_code(it.name.as_str())).collect();
         if names.is_empty() {
             refuse!(language, me::nothing_to_clear);
         }
         server.change_characters(member, |characters| characters.retain(|it| !is_meant(it.hub))).await?;
         let whose = self.markup(server.id, Markup::Person(member));
-        self.log_deed(&server, caller.id, |language| {
+        self.log_action(&server, caller.id, |language| {
             say!(language, me::log_cleared, whose, names = language.list(&names))
         });
         Ok(say!(language, me::cleared, names = language.list(&names)))
@@ -107,7 +108,7 @@ impl App {
     }
 
     fn describe_character(&self, server: ServerId, character: &PlayerCharacter, language: Language) -> String {
-        let name = in_code(character.name.as_str());
+        let name = inline_code(character.name.as_str());
         let heading = match character.hub {
             Some(hub) => say!(language, me::in_one_hub, name, channel = self.markup(server, Markup::Channel(hub))),
             None => say!(language, me::everywhere, name),

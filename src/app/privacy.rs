@@ -34,7 +34,7 @@ impl App {
             .collect();
         let report =
             say!(language, privacy::show, lines, hubs = traces.len(), models = language.list(models), kept, choice);
-        let mut own = self.list_characters(server, caller).await?;
+        let mut own = self.list_player_characters(server, caller).await?;
         own.splice(0..0, (!own.is_empty()).then(|| say!(language, privacy::characters)));
         own.extend(self.list_own_personas(server, caller).await?);
         Ok([report].into_iter().chain(own).chain(self.operator_details(language)).collect::<Vec<_>>().join("\n"))

@@ -1,6 +1,6 @@
 //! Knows which channels are hubs, wakes a hub's task when an input comes for it, and forgets the task when it retires.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -14,6 +14,8 @@ use crate::store::HubMark;
 #[derive(Default)]
 pub struct Router {
     servers: Mutex<HashMap<ServerId, HashMap<HubId, Entry>>>,
+    /// The servers whose stored hubs all have an entry. Any other channel of theirs need not be looked up in the store.
+    entered: Mutex<HashSet<ServerId>>,
 }
 
 #[derive(Default)]
@@ -31,8 +33,11 @@ impl Router {
     pub fn deliver(&self, app: &Arc<App>, place: Place, may_open_a_hub: bool, input: Input) {
         let mut servers = self.servers.lock();
         let hubs = servers.entry(place.server).or_default();
-        if may_open_a_hub || hubs.contains_key(&place.hub) {
-            hubs.entry(place.hub).or_default().wake(app, place).push(input);
+        if let Some(entry) = hubs.get_mut(&place.hub) {
+            entry.wake(app, place, true).push(input);
+        } else if may_open_a_hub {
+            let may_be_stored = !self.entered.lock().contains(&place.server);
+            hubs.entry(place.hub).or_default().wake(app, place, may_be_stored).push(input);
         }
     }
 
@@ -58,17 +63,19 @@ impl Router {
         for (hub, mark) in stored {
             hubs.entry(hub).or_default().mark = mark;
         }
+        self.entered.lock().insert(server);
         for (&hub, entry) in hubs {
             entry.is_verified = false;
             let newest = newest.get(&hub).copied();
             if entry.inbox.is_some() || entry.mark.busy || newest.is_some_and(|newest| newest > entry.mark.last_seen) {
-                entry.wake(app, Place { server, hub }).push(Input::Event(HubEvent::Gap { newest }));
+                entry.wake(app, Place { server, hub }, true).push(Input::Event(HubEvent::Gap { newest }));
             }
         }
     }
 
     /// Forgets the server's hubs, and returns the inboxes of those that are awake, for one last command.
     pub fn leave(&self, server: ServerId) -> Vec<Arc<Inbox>> {
+        self.entered.lock().remove(&server);
         let hubs = self.servers.lock().remove(&server).unwrap_or_default();
         hubs.into_values().filter_map(|entry| entry.inbox).collect()
     }
@@ -107,14 +114,14 @@ impl Router {
 }
 
 impl Entry {
-    fn wake(&mut self, app: &Arc<App>, place: Place) -> &Inbox {
+    fn wake(&mut self, app: &Arc<App>, place: Place, may_be_stored: bool) -> &Inbox {
         let (is_asleep, inbox) = (self.inbox.is_none(), self.inbox.get_or_insert_default());
         let has_given_up = inbox.take_unread();
         if has_given_up {
             inbox.push(Input::Event(HubEvent::MISSED));
         }
         if is_asleep || has_given_up {
-            app.tasks.spawn(runner::supervise(app.clone(), place, inbox.clone(), self.is_verified));
+            app.tasks.spawn(runner::supervise(app.clone(), place, inbox.clone(), self.is_verified, may_be_stored));
         }
         inbox
     }

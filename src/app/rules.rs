@@ -36,7 +36,7 @@ impl App {
         let server = self.server(server).await?;
         if changes != LimitChanges::default() {
             server.change_rules(|rules| changes.apply(rules)).await?;
-            self.log_deed(&server, caller.id, |language| changes.describe(language));
+            self.log_action(&server, caller.id, |language| changes.describe(language));
         }
 
         let (rules, limit) = (server.rules(), self.ledger.limit(&server));
@@ -65,7 +65,7 @@ impl App {
         if allow.or(deny).is_some() {
             loaded.change_rules(|rules| apply_channels(rules, allow, deny, caller.at)).await?;
             let options = [("allow", allow.map(mention)), ("deny", deny.map(mention))];
-            self.log_deed(&loaded, caller.id, |language| used("/teahouse channels", options, language));
+            self.log_action(&loaded, caller.id, |language| used("/teahouse channels", options, language));
             for hub in self.router.awake(server) {
                 if let Err(error) = self.run_command(Place { server, hub }, ObeyChannelRules).await {
                     tracing::warn!(%hub, %error, "A hub could not be checked against the new channel rules");

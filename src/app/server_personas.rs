@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::blocking::off_thread;
 use super::frontend::{Enrolment, Voice};
 use super::persona_set::PersonaSet;
-use super::personas::off_thread;
 use crate::domain::limits::GRACE;
 use crate::domain::{Name, PersonaId, ServerId, Timestamp};
 use crate::engine::character::Character;

@@ -39,8 +39,9 @@ pub async fn run(env: &Env) -> anyhow::Result<()> {
     let personas = report.personas(env, models.as_ref().ok());
     let store = report.database(env).await;
     let may_spend = match store.as_ref().zip(settings) {
-        Some((store, settings)) => report.budget(store, &settings).await?,
-        None => true,
+        Some((store, settings)) => report.budget(store, &settings).await? && has_tokens_left(store, &settings).await?,
+        // What is left of a budget cannot be known.
+        None => env.text("MONTHLY_BUDGET").is_none(),
     };
     match &models {
         Ok(_) if !may_spend => warn("Model", "No model was tried, because that would cost money."),
@@ -63,6 +64,15 @@ pub async fn run(env: &Env) -> anyhow::Result<()> {
     report.discord(env).await;
     ensure!(report.failures == 0, "{} of the checks failed.", report.failures);
     Ok(())
+}
+
+async fn has_tokens_left(store: &Store, settings: &app::Settings) -> anyhow::Result<bool> {
+    let Some(limit) = settings.total_daily_tokens else { return Ok(true) };
+    let has_some = store.tokens_spent(Timestamp::now().day()).await? < limit;
+    if !has_some {
+        warn("Budget", "TOTAL_DAILY_TOKEN_LIMIT is reached. Raise it, or wait until midnight UTC.");
+    }
+    Ok(has_some)
 }
 
 impl Report {
@@ -142,8 +152,7 @@ impl Report {
     /// Returns whether there is money left.
     async fn budget(&mut self, store: &Store, settings: &app::Settings) -> anyhow::Result<bool> {
         let Some(budget) = settings.monthly_budget else { return Ok(true) };
-        let month = store.tallies(None, Timestamp::now().month().start).await?;
-        let spent: u64 = month.iter().map(|tally| tally.cost_millionths).sum();
+        let spent = store.money_spent(Timestamp::now().month()).await?;
         let finding =
             format!("{} of {} is spent this month.", settings.currency.show(spent), settings.currency.show(budget));
         match spent.saturating_mul(100) / budget {

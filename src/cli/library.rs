@@ -62,7 +62,7 @@ pub async fn run(command: Command, env: &Env) -> anyhow::Result<()> {
     let (models, location, settings) = (Models::from_env(env)?, Location::from_env(env)?, Settings::from_env(env)?);
     let store = Store::open(&location).await?;
     store.purge_documents(Timestamp::now()).await?;
-    let library = Library::alone(store.clone(), &models, &settings).await?;
+    let library = Library::standalone(store.clone(), &models, &settings).await?;
     let outcome = match command {
         Command::Add { paths, persona } => add(&library, &paths, persona.as_deref(), env).await,
         Command::List => list(&library, env).await,
@@ -78,8 +78,7 @@ pub async fn run(command: Command, env: &Env) -> anyhow::Result<()> {
 
 /// A file that is refused does not stop the others.
 async fn add(library: &Arc<Library>, paths: &[PathBuf], persona: Option<&str>, env: &Env) -> anyhow::Result<()> {
-    let scope = persona.map(|name| find_persona(name, env)).transpose()?;
-    let scope = scope.map(|persona| Scope { persona: Some(persona), channel: None });
+    let scope = Scope { persona: persona.map(|name| find_persona(name, env)).transpose()?, channel: None };
     let listing = files::list(paths)?;
     listing.notes().iter().for_each(|note| eprintln!("{}", plain(note)));
 

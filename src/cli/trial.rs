@@ -5,7 +5,7 @@ use std::time::Instant;
 use futures_util::StreamExt;
 
 use crate::domain::{Language, Prompt, Purpose, Role, ServerId, Timestamp, ToolSpec, Usage, estimate_tokens, say};
-use crate::llm::{Chunk, Embedder, LlmError, Model};
+use crate::llm::{Chunk, Embedder, LlmError, Model, TokenCount};
 use crate::store::Expense;
 
 /// A model that says more than this is cut off, since its words cost money and show nothing further.
@@ -24,23 +24,19 @@ pub async fn call(model: &Model, tools: Vec<ToolSpec>) -> Trial {
     prompt.tools = tools;
     prompt.push(Role::User, &say!(Language::English, first_run::test_call));
     let (name, start, mut chunks) = (model.name(), Instant::now(), model.stream(&prompt));
-    let (mut answered_after, mut written, mut reported, mut has_started) = (None, String::new(), None, false);
+    let (mut answered_after, mut written, mut count) = (None, 0, TokenCount::new(prompt.estimated_tokens() as u64));
     let error = loop {
-        match chunks.next().await {
-            Some(Ok(chunk)) => {
-                has_started = true;
-                if matches!(chunk, Chunk::Text(_) | Chunk::Calls(_)) {
-                    answered_after.get_or_insert(start.elapsed());
-                }
-                match chunk {
-                    Chunk::Text(text) | Chunk::Hidden(text) => written += &text,
-                    Chunk::Usage(usage) => reported = Some(usage),
-                    Chunk::Started | Chunk::Calls(_) => {}
-                }
-            }
-            ending => break ending.and_then(Result::err),
+        let Some(chunk) = chunks.next().await else { break None };
+        count.add(chunk.as_ref());
+        if matches!(chunk, Ok(Chunk::Text(_) | Chunk::Calls(_))) {
+            answered_after.get_or_insert(start.elapsed());
         }
-        if answered_after.is_some() && written.len() > MOST_BYTES {
+        match chunk {
+            Ok(Chunk::Text(text) | Chunk::Hidden(text)) => written += text.len(),
+            Ok(_) => {}
+            Err(error) => break Some(error),
+        }
+        if answered_after.is_some() && written > MOST_BYTES {
             break None;
         }
     };
@@ -49,9 +45,11 @@ pub async fn call(model: &Model, tools: Vec<ToolSpec>) -> Trial {
         (None, Some(error)) => Err(failed(name, &error, fix(&error))),
         (None, None) => Err(format!("{name} answered with no text. Check that it is a chat model.")),
     };
-    let estimate =
-        Usage { input: prompt.estimated_tokens() as u64, cached: 0, output: estimate_tokens(&written) as u64 };
-    Trial { outcome, expense: has_started.then(|| expense(name, reported, estimate, |usage| model.cost(usage))) }
+    let usage = count.usage();
+    Trial {
+        outcome,
+        expense: (usage.total() > 0).then(|| expense(name, usage, count.is_estimated(), model.cost(usage))),
+    }
 }
 
 /// The built-in embedding model is downloaded first, if it has not been.
@@ -63,21 +61,20 @@ pub async fn embed(embedder: &Embedder) -> Trial {
     match embedder.embed_question(&text).await {
         Ok(answer) => {
             let (numbers, seconds) = (answer.vectors.first().map_or(0, Vec::len), start.elapsed().as_secs_f64());
-            let estimate = Usage { input: estimate_tokens(&text) as u64, ..Usage::default() };
+            let usage = answer.usage.unwrap_or(Usage { input: estimate_tokens(&text) as u64, ..Usage::default() });
             Trial {
                 outcome: Ok(format!("{name} gave a vector of {numbers} numbers in {seconds:.1} s.")),
                 expense: (!embedder.is_builtin())
-                    .then(|| expense(name, answer.usage, estimate, |it| embedder.cost(it))),
+                    .then(|| expense(name, usage, answer.usage.is_none(), embedder.cost(usage))),
             }
         }
         Err(error) => Trial { outcome: Err(failed(name, &error, embedding_fix(&error))), expense: None },
     }
 }
 
-fn expense(model: &str, reported: Option<Usage>, estimate: Usage, cost: impl Fn(Usage) -> Option<f64>) -> Expense {
-    let (day, server, usage) = (Timestamp::now().day(), ServerId::OPERATOR, reported.unwrap_or(estimate));
-    let (model, estimated) = (model.to_owned(), reported.is_none());
-    Expense { day, server, member: None, purpose: Purpose::Doctor, model, usage, estimated, cost: cost(usage) }
+fn expense(model: &str, usage: Usage, estimated: bool, cost: Option<f64>) -> Expense {
+    let (day, server, model) = (Timestamp::now().day(), ServerId::OPERATOR, model.to_owned());
+    Expense { day, server, member: None, purpose: Purpose::Doctor, model, usage, estimated, cost }
 }
 
 fn failed(name: &str, error: &LlmError, fix: &str) -> String {

@@ -224,7 +224,7 @@ impl Discord {
     }
 
     /// Where to greet a server, and in which language: its system channel, else the first in which the bot may speak.
-    pub fn doorstep(&self, server: ServerId) -> Option<(Place, Language)> {
+    pub fn welcome_channel(&self, server: ServerId) -> Option<(Place, Language)> {
         self.directory.with(server, |known| {
             let open = known.channels.iter().filter(|&(&hub, channel)| {
                 channel.kind == Kind::Text && known.access(hub).is_some_and(|access| access.can_speak())

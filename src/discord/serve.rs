@@ -36,14 +36,14 @@ impl Discord {
                 }
                 Intake::App(event @ Event::Removed(_)) => persist(|| app.handle(event.clone())).await?,
                 Intake::App(event) => app.handle(event).await?,
-                Intake::Interaction(interaction) => drop(tokio::spawn(commands::run(app.clone(), *interaction))),
+                Intake::Interaction(interaction) => app.spawn_command(commands::run(app.clone(), *interaction)),
                 Intake::Ready { shard, servers } => {
                     tracing::info!(shard, servers = servers.len(), "Connected to Discord");
                     let present = HashSet::<_>::from_iter(servers);
                     persist(|| self.account_for_the_absent(app, shard, &present)).await?;
                 }
                 Intake::Arrived(server, joined) => {
-                    if let Some((place, language)) = self.doorstep(server) {
+                    if let Some((place, language)) = self.welcome_channel(server) {
                         persist(|| app.welcome(place, language, joined)).await?;
                     }
                 }

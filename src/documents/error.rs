@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_BYTES, MIB, archive};
+use crate::domain::quoting::for_inline_code;
 use crate::domain::{Language, say};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -39,7 +40,7 @@ pub enum DocumentError {
 impl DocumentError {
     /// Names the file, the cause and the fix.
     pub fn explain(&self, name: &str, language: Language) -> String {
-        say!(language, documents::not_read, name = name.replace('`', "'"), reason = self.reason(language))
+        say!(language, documents::not_read, name = for_inline_code(name), reason = self.reason(language))
     }
 
     /// The cause and the fix, to complete a sentence.

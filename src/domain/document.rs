@@ -59,6 +59,11 @@ pub struct Sources {
 }
 
 impl Scope {
+    /// With the limits that it lacks taken from `old`, so that naming a channel never makes a persona's secret public.
+    pub fn or(&self, old: &Self) -> Self {
+        Self { persona: self.persona.clone().or_else(|| old.persona.clone()), channel: self.channel.or(old.channel) }
+    }
+
     /// Only admins may learn what such a document says, or what it is called.
     pub fn is_secret(&self) -> bool {
         self.persona.is_some()

@@ -17,6 +17,7 @@ mod persona;
 mod player;
 mod prompt;
 mod purpose;
+pub mod quoting;
 mod rules;
 mod sheets;
 mod team;

@@ -1,8 +1,10 @@
 //! The prompts that fold old lines into a hub's running summary.
 
+use std::collections::BTreeMap;
+
 use super::prompt::SUMMARY;
 use super::transcript::{Transcript, indent};
-use crate::domain::{Language, Line, Prompt, Role, clip_to_tokens, estimate_tokens, say};
+use crate::domain::{Language, Line, Prompt, Role, UserId, clip_to_tokens, estimate_tokens, say};
 
 /// Rebuilding the summary of a long-lived hub reads no more than this. Older lines are left to recall.
 pub const MOST_BATCHES: usize = 4;
@@ -39,6 +41,15 @@ pub fn prompt(language: Language, so_far: &str, batch: &str, budget: usize) -> P
     prompt.push(Role::User, batch);
     prompt.cue = say!(language, prompt::summarise_now);
     prompt
+}
+
+/// The member who wrote or set off the most text, and so pays for its summary.
+pub fn main_author(lines: &[Line]) -> Option<UserId> {
+    let mut bytes = BTreeMap::<UserId, usize>::new();
+    for (owner, line) in lines.iter().filter_map(|line| Some((line.owner?, line))) {
+        *bytes.entry(owner).or_default() += line.text.len();
+    }
+    bytes.into_iter().max_by_key(|&(_, bytes)| bytes).map(|(owner, _)| owner)
 }
 
 /// As much of a summary as a turn's prompt has room for.

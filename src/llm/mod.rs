@@ -15,6 +15,7 @@ mod models;
 mod models_file;
 mod provider;
 mod remote;
+mod token_count;
 
 #[cfg(test)]
 #[path = "../../tests/support/model/mod.rs"]
@@ -28,3 +29,4 @@ pub use self::model::{Chunk, Model};
 pub use self::models::Models;
 pub use self::provider::{PROVIDERS, Provider};
 pub use self::remote::list_models;
+pub use self::token_count::TokenCount;

@@ -51,7 +51,11 @@ impl Models {
         }
         let expected = "input,output or input,output,cached: the prices of a million tokens, such as 0.4,1.2";
         let prices = env.parse_with("LLM_PRICES", expected, Prices::parse)?;
-        let with_prices = |model: &Model| Arc::new(Model { prices: prices.or(model.prices), ..model.clone() });
+        let with_prices = |model: &Model| {
+            // The prices may be left over from another model, and a built-in one is free.
+            let prices = prices.filter(|_| !model.is_builtin()).or(model.prices);
+            Arc::new(Model { prices, ..model.clone() })
+        };
         let default = match env.text("LLM_MODEL").and_then(|name| listed.get_mut(name)) {
             Some(model) if !has_server => {
                 *model = with_prices(model);

@@ -6,13 +6,17 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, Connection};
 use tokio::sync::oneshot;
 
 use super::hubs::HubRecord;
 use super::lines::Selection;
+use super::statement::{Statement, commit_in_one_call};
 use super::{Result, Store, erasures, hubs, lines, recall, servers, turns};
 use crate::domain::{Line, MessageId, Place, Scene, Summary, TeamKind, Turn, UserId};
+
+/// Each sequence of statements that is sent in one call is prepared and cached apart, so only short ones are.
+const MOST_IN_ONE_CALL: usize = 6;
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -45,8 +49,7 @@ pub enum Change {
 pub(super) struct Waiting(Arc<Mutex<Vec<Submission>>>);
 
 struct Submission {
-    place: Place,
-    changes: Vec<Change>,
+    statements: Vec<Statement>,
     /// Dropped if the transaction fails on another hub's account.
     outcome: oneshot::Sender<Result<()>>,
 }
@@ -55,7 +58,7 @@ impl Store {
     /// Returns once the changes are committed.
     pub async fn apply(&self, place: Place, changes: &[Change]) -> Result<()> {
         let (outcome, told) = oneshot::channel();
-        if self.waiting.join(Submission { place, changes: changes.to_vec(), outcome }) {
+        if self.waiting.join(Submission { statements: statements(place, changes)?, outcome }) {
             // A task of its own, so that the others are not stranded if this caller is cancelled.
             tokio::spawn(self.clone().commit_waiting());
         }
@@ -67,15 +70,22 @@ impl Store {
     }
 
     async fn commit_waiting(self) {
-        let begun = self.pool.begin().await;
+        let db = self.pool.acquire().await;
         // Taken only now, to include all that came while the database was busy.
         let mut group = self.waiting.take();
         let mut blamed = 0;
         let committed = async {
-            let mut transaction = begun?;
+            let mut db = db?;
+            if let [Submission { statements, .. }] = group.as_slice()
+                && statements.len() <= MOST_IN_ONE_CALL
+                && self.is_sqlite()
+            {
+                return commit_in_one_call(&mut db, statements).await;
+            }
+            let mut transaction = db.begin().await?;
             for (index, submission) in group.iter().enumerate() {
                 blamed = index;
-                write_all(&mut transaction, submission.place, &submission.changes).await?;
+                execute_all(&mut transaction, &submission.statements).await?;
             }
             Ok(transaction.commit().await?)
         };
@@ -92,7 +102,7 @@ impl Store {
 
     async fn commit_alone(&self, place: Place, changes: &[Change]) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
-        write_all(&mut transaction, place, changes).await?;
+        execute_all(&mut transaction, &statements(place, changes)?).await?;
         Ok(transaction.commit().await?)
     }
 }
@@ -110,31 +120,33 @@ impl Waiting {
     }
 }
 
-async fn write_all(db: &mut AnyConnection, place: Place, changes: &[Change]) -> Result<()> {
-    for change in changes {
-        change.write(db, place).await?;
+async fn execute_all(db: &mut AnyConnection, statements: &[Statement]) -> Result<()> {
+    for statement in statements {
+        statement.execute(db).await?;
     }
     Ok(())
 }
 
-impl Change {
-    async fn write(&self, db: &mut AnyConnection, place: Place) -> Result<()> {
-        match self {
-            Self::Hub(record) => hubs::save(db, place, record).await,
-            Self::Line(line) => lines::save(db, place.hub, line).await,
-            Self::Erase(selection) => lines::erase(db, place.hub, *selection).await,
-            Self::EraseTurns(selection) => turns::erase(db, place.hub, *selection).await,
-            Self::EraseToolRecords(line, owner) => turns::erase_tool_records(db, place.hub, *line, *owner).await,
-            Self::ErasureDone(member) => erasures::note_done(db, place.hub, *member).await,
-            Self::Scene(scene) => servers::save_scene(db, place, scene).await,
-            Self::Index(terms) => recall::index(db, place.hub, terms).await,
-            Self::Summary(summary) => hubs::save_summary(db, place.hub, summary).await,
-            Self::Turn(turn) => turns::save(db, place.hub, turn).await,
-            Self::Progress(turn) => turns::note_progress(db, place.hub, turn).await,
-            Self::Team(team) => hubs::save_team(db, place.hub, team.as_ref()).await,
-            Self::ForgetHub => hubs::forget(db, place).await,
+fn statements(place: Place, changes: &[Change]) -> Result<Vec<Statement>> {
+    let (hub, mut all) = (place.hub, Vec::new());
+    for change in changes {
+        match change {
+            Change::Hub(record) => all.push(hubs::save(place, record)),
+            Change::Line(line) => all.extend(lines::save(hub, line)?),
+            Change::Erase(selection) => all.extend(lines::erase(hub, *selection)),
+            Change::EraseTurns(selection) => all.push(turns::erase(hub, *selection)),
+            Change::EraseToolRecords(line, owner) => all.extend(turns::erase_tool_records(hub, *line, *owner)),
+            Change::ErasureDone(member) => all.push(erasures::note_done(hub, *member)),
+            Change::Scene(scene) => all.push(servers::save_scene(place, scene)?),
+            Change::Index(terms) => all.extend(recall::index(hub, terms)),
+            Change::Summary(summary) => all.push(hubs::save_summary(hub, summary)),
+            Change::Turn(turn) => all.push(turns::save(hub, turn)?),
+            Change::Progress(turn) => all.push(turns::note_progress(hub, turn)?),
+            Change::Team(team) => all.push(hubs::save_team(hub, team.as_ref())),
+            Change::ForgetHub => all.extend(hubs::forget(place)),
         }
     }
+    Ok(all)
 }
 
 #[cfg(test)]
@@ -147,6 +159,17 @@ mod tests {
     use crate::store::testing::on_both_databases;
 
     on_both_databases!(a_failing_list_leaves_no_trace_and_fails_no_other);
+    on_both_databases!(a_list_that_fails_alone_leaves_no_trace_and_no_open_transaction);
+
+    async fn a_list_that_fails_alone_leaves_no_trace_and_no_open_transaction(store: Store) {
+        store.pool.execute("DROP TABLE roleplays").await.unwrap();
+        let place = Place { server: ServerId(1), hub: HubId(1) };
+        let line = |id| Change::Line(Line::new(MessageId(id), Speaker::Person, "Alice", "hello"));
+        assert!(store.apply(place, &[line(1), Change::Team(None)]).await.is_err());
+        store.apply(place, &[line(2), line(3)]).await.unwrap();
+        let lines = store.lines(place.hub, MessageId(0), MessageId::LAST, 9).await.unwrap();
+        assert_eq!(lines.iter().map(|line| line.id.0).collect::<Vec<_>>(), [2, 3]);
+    }
 
     async fn a_failing_list_leaves_no_trace_and_fails_no_other(store: Store) {
         store.pool.execute("DROP TABLE roleplays").await.unwrap();

@@ -13,7 +13,7 @@ use super::{Result, Store};
 /// A checkpoint copies a page once however often it was written, so a few large ones cost less than many small.
 const COMMITS_APART: u32 = 200;
 /// Hubs that never pause would keep the passes going for ever.
-const MOST_PASSES: usize = 8;
+const MOST_PASSES: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Checkpoints {
@@ -55,11 +55,13 @@ impl Store {
                 break;
             }
             length_before = length;
+            // A transaction that began during the pass adds to the log. The next pass must see that, so wait for it.
+            drop(self.pool.acquire().await?);
         }
         Ok(db.close().await?)
     }
 
-    fn is_sqlite(&self) -> bool {
+    pub(super) fn is_sqlite(&self) -> bool {
         self.pool.connect_options().database_url.scheme() == "sqlite"
     }
 }

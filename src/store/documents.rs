@@ -28,8 +28,8 @@ pub struct DocumentRecord {
 
 pub struct NewDocument {
     pub name: String,
-    /// `None` keeps the scope of the document that it replaces.
-    pub scope: Option<Scope>,
+    /// A limit that it leaves out is kept from the document that it replaces.
+    pub scope: Scope,
     pub passages: Vec<Passage>,
     pub book: Option<Lorebook>,
 }
@@ -121,7 +121,7 @@ impl Store {
             return Ok(Err(full));
         }
         let old = withdraw(&mut transaction, collection, &name).await?;
-        let scope = new.scope.clone().or(old.as_ref().map(|(_, scope)| scope.clone())).unwrap_or_default();
+        let scope = old.as_ref().map_or_else(|| new.scope.clone(), |(_, old)| new.scope.or(old));
         query("UPDATE documents SET name = $2, persona = $3, channel = $4 WHERE id = $1")
             .bind(i64::from(id))
             .bind(name)

@@ -1,7 +1,8 @@
 //! Erasures that a member was promised and that a hub has yet to carry out. They outlast a crash.
 
-use sqlx::{AnyConnection, query, query_scalar};
+use sqlx::{query, query_scalar};
 
+use super::statement::Statement;
 use super::{Result, Store, members};
 use crate::domain::{HubId, Privacy, ServerId, UserId};
 
@@ -43,8 +44,7 @@ impl Store {
     }
 }
 
-pub(super) async fn note_done(db: &mut AnyConnection, hub: HubId, member: UserId) -> Result<()> {
-    let done = query("DELETE FROM owed_erasures WHERE hub = $1 AND member = $2");
-    done.bind(i64::from(hub)).bind(i64::from(member)).execute(db).await?;
-    Ok(())
+pub(super) fn note_done(hub: HubId, member: UserId) -> Statement {
+    let done = Statement::new("DELETE FROM owed_erasures WHERE hub = $1 AND member = $2");
+    done.bind(i64::from(hub)).bind(i64::from(member))
 }

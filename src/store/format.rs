@@ -13,7 +13,7 @@ use sqlx::{AnyConnection, Connection, SqlStr, query_as, query_scalar};
 use super::Location;
 
 /// Listed by hand, because sqlx's macro for this has the build compile both database drivers a second time.
-const MIGRATIONS: [(&str, &str); 8] = [
+const MIGRATIONS: [(&str, &str); 9] = [
     ("hubs", include_str!("../../migrations/0001_hubs.sql")),
     ("discord", include_str!("../../migrations/0002_discord.sql")),
     ("bots", include_str!("../../migrations/0003_bots.sql")),
@@ -22,6 +22,7 @@ const MIGRATIONS: [(&str, &str); 8] = [
     ("library", include_str!("../../migrations/0006_library.sql")),
     ("members at play", include_str!("../../migrations/0007_members_at_play.sql")),
     ("budget", include_str!("../../migrations/0008_budget.sql")),
+    ("edited proposals", include_str!("../../migrations/0009_edited_proposals.sql")),
 ];
 
 pub(super) static MIGRATOR: LazyLock<Migrator> = LazyLock::new(|| {

@@ -1,8 +1,9 @@
 //! A hub's own record, its summary and its team.
 
 use serde::de::Error;
-use sqlx::{AnyConnection, AssertSqlSafe, query, query_as};
+use sqlx::query_as;
 
+use super::statement::Statement;
 use super::{Result, Store, without_nul};
 use crate::domain::{HubId, MessageId, Place, ServerId, Summary, TeamKind, Timestamp};
 
@@ -80,8 +81,8 @@ fn mark(last_seen: i64, last_turn: i64, busy: i64) -> HubMark {
     HubMark { last_seen: last_seen.into(), last_turn: last_turn.into(), busy: busy != 0 }
 }
 
-pub(super) async fn save(db: &mut AnyConnection, place: Place, record: &HubRecord) -> Result<()> {
-    query(
+pub(super) fn save(place: Place, record: &HubRecord) -> Statement {
+    Statement::new(
         "INSERT INTO hubs (server, hub, last_seen, last_turn_at, busy, state) VALUES ($1, $2, $3, $4, $5, $6)
          ON CONFLICT (server, hub) DO UPDATE SET last_seen = $3, last_turn_at = $4, busy = $5, state = $6",
     )
@@ -91,27 +92,21 @@ pub(super) async fn save(db: &mut AnyConnection, place: Place, record: &HubRecor
     .bind(i64::from(record.mark.last_turn))
     .bind(i64::from(record.mark.busy))
     .bind(record.state.as_str())
-    .execute(db)
-    .await?;
-    Ok(())
 }
 
-pub(super) async fn save_summary(db: &mut AnyConnection, hub: HubId, summary: &Summary) -> Result<()> {
-    query(
+pub(super) fn save_summary(hub: HubId, summary: &Summary) -> Statement {
+    Statement::new(
         "INSERT INTO summaries (hub, text, covers_before) VALUES ($1, $2, $3)
          ON CONFLICT (hub) DO UPDATE SET text = $2, covers_before = $3",
     )
     .bind(i64::from(hub))
     .bind(without_nul(&summary.text))
     .bind(i64::from(summary.before))
-    .execute(db)
-    .await?;
-    Ok(())
 }
 
-pub(super) async fn save_team(db: &mut AnyConnection, hub: HubId, team: Option<&(TeamKind, String)>) -> Result<()> {
-    let statement = match team {
-        Some((kind, state)) => query(
+pub(super) fn save_team(hub: HubId, team: Option<&(TeamKind, String)>) -> Statement {
+    match team {
+        Some((kind, state)) => Statement::new(
             "INSERT INTO roleplays (hub, state, kind, version) VALUES ($1, $2, $3, $4)
              ON CONFLICT (hub) DO UPDATE SET state = $2, kind = $3, version = $4",
         )
@@ -119,21 +114,13 @@ pub(super) async fn save_team(db: &mut AnyConnection, hub: HubId, team: Option<&
         .bind(state.as_str())
         .bind(kind.stored().0)
         .bind(kind.stored().1),
-        None => query("DELETE FROM roleplays WHERE hub = $1").bind(i64::from(hub)),
-    };
-    statement.execute(db).await?;
-    Ok(())
+        None => Statement::new("DELETE FROM roleplays WHERE hub = $1").bind(i64::from(hub)),
+    }
 }
 
-pub(super) async fn forget(db: &mut AnyConnection, place: Place) -> Result<()> {
+pub(super) fn forget(place: Place) -> Vec<Statement> {
     let hub = i64::from(place.hub);
-    for table in HUB_TABLES {
-        query(AssertSqlSafe(format!("DELETE FROM {table} WHERE hub = $1"))).bind(hub).execute(&mut *db).await?;
-    }
-    query("DELETE FROM hubs WHERE server = $1 AND hub = $2")
-        .bind(i64::from(place.server))
-        .bind(hub)
-        .execute(db)
-        .await?;
-    Ok(())
+    let rows = HUB_TABLES.map(|table| Statement::new(format!("DELETE FROM {table} WHERE hub = $1")).bind(hub));
+    let record = Statement::new("DELETE FROM hubs WHERE server = $1 AND hub = $2").bind(i64::from(place.server));
+    rows.into_iter().chain([record.bind(hub)]).collect()
 }

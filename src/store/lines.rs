@@ -1,9 +1,9 @@
 //! What was said.
 
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, Row, query, query_as, query_scalar};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query, query_as, query_scalar};
 
+use super::statement::Statement;
 use super::{Result, Store, without_nul};
 use crate::domain::{HubId, Line, MessageId, Quote, ServerId, SmallPrint, Speaker, UserId};
 
@@ -39,9 +39,9 @@ impl Selection {
     }
 
     /// Binds `$1` to the hub, `$2` and `$3` to the range, and `$4` to the owner, or to 0 for anybody.
-    pub(super) fn query(self, sql: &'static str, hub: HubId) -> Query<'static, Any, AnyArguments> {
+    pub(super) fn statement(self, sql: &'static str, hub: HubId) -> Statement {
         let owner = i64::from(self.owner.unwrap_or_default());
-        query(sql).bind(i64::from(hub)).bind(i64::from(self.first)).bind(i64::from(self.last)).bind(owner)
+        Statement::new(sql).bind(i64::from(hub)).bind(i64::from(self.first)).bind(i64::from(self.last)).bind(owner)
     }
 }
 
@@ -130,7 +130,7 @@ pub(super) fn read(row: &AnyRow) -> Result<Line> {
     })
 }
 
-pub(super) async fn save(db: &mut AnyConnection, hub: HubId, line: &Line) -> Result<()> {
+pub(super) fn save(hub: HubId, line: &Line) -> Result<Vec<Statement>> {
     let speaker = match &line.speaker {
         Speaker::Person => "person",
         Speaker::Bot => "bot",
@@ -138,7 +138,7 @@ pub(super) async fn save(db: &mut AnyConnection, hub: HubId, line: &Line) -> Res
         Speaker::Persona(persona) => persona.as_str(),
     };
     let quote = line.quote.as_ref();
-    query(
+    let save = Statement::new(
         "INSERT INTO lines (hub, id, speaker, name, text, owner, messages, edited_at, withheld,
                             quote_of, quote_owner, quote_name, quote_text, small_print, small_print_question)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
@@ -159,22 +159,18 @@ pub(super) async fn save(db: &mut AnyConnection, hub: HubId, line: &Line) -> Res
     .bind(quote.map(|quote| without_nul(&quote.name)))
     .bind(quote.map(|quote| without_nul(&quote.text)))
     .bind(line.small_print.as_ref().map(|it| without_nul(&it.text)))
-    .bind(line.small_print.as_ref().map(|it| i64::from(it.question)))
-    .execute(&mut *db)
-    .await?;
+    .bind(line.small_print.as_ref().map(|it| i64::from(it.question)));
 
-    for part in line.messages.iter().filter(|message| message.id != line.id) {
-        query("INSERT INTO line_parts (hub, message, line) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
+    let parts = line.messages.iter().filter(|message| message.id != line.id).map(|part| {
+        Statement::new("INSERT INTO line_parts (hub, message, line) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
             .bind(i64::from(hub))
             .bind(i64::from(part.id))
             .bind(i64::from(line.id))
-            .execute(&mut *db)
-            .await?;
-    }
-    Ok(())
+    });
+    Ok([save].into_iter().chain(parts).collect())
 }
 
-pub(super) async fn erase(db: &mut AnyConnection, hub: HubId, selection: Selection) -> Result<()> {
+pub(super) fn erase(hub: HubId, selection: Selection) -> [Statement; 7] {
     macro_rules! selected {
         () => {
             "hub = $1 AND id BETWEEN $2 AND $3 AND ($4 = 0 OR owner = $4)"
@@ -185,7 +181,7 @@ pub(super) async fn erase(db: &mut AnyConnection, hub: HubId, selection: Selecti
             "hub = $1 AND quote_of BETWEEN $2 AND $3 AND ($4 = 0 OR quote_owner = $4)"
         };
     }
-    for statement in [
+    [
         concat!(
             "DELETE FROM summaries WHERE hub = $1 AND covers_before > (SELECT MIN(id) FROM lines WHERE ",
             selected!(),
@@ -206,8 +202,6 @@ pub(super) async fn erase(db: &mut AnyConnection, hub: HubId, selection: Selecti
         // Last, so that it also finds a vector whose writer held the line's row a moment ago.
         "DELETE FROM line_vectors WHERE hub = $1 AND line BETWEEN $2 AND $3 AND $4 = $4
          AND NOT EXISTS (SELECT 1 FROM lines WHERE hub = $1 AND id = line_vectors.line)",
-    ] {
-        selection.query(statement, hub).execute(&mut *db).await?;
-    }
-    Ok(())
+    ]
+    .map(|sql| selection.statement(sql, hub))
 }

@@ -125,13 +125,7 @@ impl ShardLocks {
 
     async fn take(&mut self, claim: &Claim) -> Result<Option<Obstacle>> {
         query("SELECT pg_advisory_lock($1, 0)").bind(DOOR).execute(&mut self.db).await?;
-        let held = query_as(
-            "SELECT classid::int, objid::int FROM pg_locks
-             WHERE locktype = 'advisory' AND objsubid = 2
-                 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-             ORDER BY 1 DESC, 2",
-        );
-        let obstacle = held.fetch_all(&mut self.db).await?.into_iter().find_map(|lock| claim.obstacle(lock));
+        let obstacle = held_locks(&mut self.db).await?.into_iter().find_map(|lock| claim.obstacle(lock));
         if obstacle.is_none() {
             for (kind, key) in [(FORMAT, format::current()), (COUNT, claim.count.into())] {
                 query("SELECT pg_advisory_lock_shared($1, $2::int)").bind(kind).bind(key).execute(&mut self.db).await?;
@@ -168,6 +162,26 @@ impl ShardLocks {
         };
         timeout(GOODBYE, leaving).await.ok();
     }
+}
+
+/// Fails if an older version serves from this database, since an upgrade would change its tables under it.
+pub(super) async fn check_no_older_version_serves(db: &mut PgConnection) -> anyhow::Result<()> {
+    let is_older = |&(kind, key): &(i32, i32)| kind == FORMAT && i64::from(key) < format::current();
+    match held_locks(db).await?.into_iter().find(is_older) {
+        Some((_, format)) => Err(Obstacle::Format(format).into()),
+        None => Ok(()),
+    }
+}
+
+/// The two keys of each advisory lock that any session holds.
+async fn held_locks(db: &mut PgConnection) -> Result<Vec<(i32, i32)>> {
+    let held = query_as(
+        "SELECT classid::int, objid::int FROM pg_locks
+         WHERE locktype = 'advisory' AND objsubid = 2
+             AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+         ORDER BY 1 DESC, 2",
+    );
+    Ok(held.fetch_all(db).await?)
 }
 
 impl Store {

@@ -21,6 +21,7 @@ mod recall;
 mod roles;
 mod servers;
 mod spending;
+mod statement;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]

@@ -15,6 +15,7 @@ use sqlx::{AnyConnection, ConnectOptions, Executor};
 use super::Store;
 use super::changes::Waiting;
 use super::format::{self, MIGRATOR};
+use super::locks::check_no_older_version_serves;
 use crate::domain::{Env, SettingError};
 
 /// In WAL mode `NORMAL` keeps every commit through a crash of the program, and waits for the disk only at
@@ -160,7 +161,11 @@ impl Store {
                 transaction.commit().await?;
             }
             // Not from the pool, because waiting for another process's upgrade may take long.
-            Location::Postgres(_) => MIGRATOR.run(&mut location.connect_to_postgres().await?).await?,
+            Location::Postgres(_) => {
+                let mut db = location.connect_to_postgres().await?;
+                check_no_older_version_serves(&mut db).await?;
+                MIGRATOR.run(&mut db).await?;
+            }
         }
         Ok(())
     }

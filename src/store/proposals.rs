@@ -76,6 +76,21 @@ impl Store {
         Ok(note.execute(&self.pool).await?.rows_affected() > 0)
     }
 
+    /// Notes that an admin has edited the persona, if a change to it is waiting.
+    pub async fn note_edit_under_proposal(&self, server: ServerId, id: &PersonaId) -> Result<()> {
+        let note = query("UPDATE proposals SET edited_meanwhile = 1 WHERE server = $1 AND id = $2");
+        note.bind(i64::from(server)).bind(id.as_str()).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Removes that note, and returns whether there was one.
+    pub async fn take_edit_under_proposal(&self, server: ServerId, number: i64) -> Result<bool> {
+        let take = query(
+            "UPDATE proposals SET edited_meanwhile = 0 WHERE server = $1 AND number = $2 AND edited_meanwhile = 1",
+        );
+        Ok(take.bind(i64::from(server)).bind(number).execute(&self.pool).await?.rows_affected() > 0)
+    }
+
     /// Makes the proposal the persona, with the texts of `card` and its own pictures. Returns false if the proposal is gone.
     pub async fn approve_proposal(&self, server: ServerId, number: i64, card: PackedCard) -> Result<bool> {
         let mut transaction = self.pool.begin().await?;

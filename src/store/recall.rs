@@ -3,8 +3,10 @@
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use sqlx::{AnyConnection, query, query_as};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
 
+use super::statement::Statement;
 use super::{Result, Store, column, lines};
 use crate::domain::{HubId, Line, LineMatch, MessageId};
 
@@ -53,10 +55,11 @@ static SEARCH: LazyLock<String> = LazyLock::new(|| {
              WHERE hub = $1 AND terms.term = weighed.term AND line < $3 + 0
              GROUP BY line ORDER BY score DESC, line DESC LIMIT $2 + 0
          )
-         SELECT line, CAST(score AS BIGINT),
-                COALESCE((SELECT MAX(id) FROM lines WHERE hub = $1 AND id < best.line), 0),
-                COALESCE((SELECT MIN(id) FROM lines WHERE hub = $1 AND id > best.line AND id < $3 + 0), 0)
-         FROM best WHERE score >= $5 * 10 ORDER BY score DESC, line DESC",
+         SELECT found.*, CAST(score AS BIGINT) AS score,
+                COALESCE((SELECT MAX(id) FROM lines WHERE hub = $1 AND id < best.line), 0) AS previous_id,
+                COALESCE((SELECT MIN(id) FROM lines WHERE hub = $1 AND id > best.line AND id < $3 + 0), 0) AS next_id
+         FROM best CROSS JOIN lines AS found
+         WHERE found.hub = $1 AND found.id = best.line AND best.score >= $5 * 10 ORDER BY best.score DESC, line DESC",
         asked = asked.join(", "),
     )
 });
@@ -74,9 +77,9 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
 });
 
 impl Store {
-    /// The indexed lines that best match the first few terms, best first.
-    pub async fn match_lines(&self, hub: HubId, search: &LineSearch<'_>) -> Result<Vec<LineMatch>> {
-        let mut rows = query_as::<_, (i64, i64, i64, i64)>(SEARCH.as_str())
+    /// The indexed lines that best match the first few terms, best first. Some may be withheld.
+    pub async fn match_lines(&self, hub: HubId, search: &LineSearch<'_>) -> Result<Vec<(LineMatch, Line)>> {
+        let mut rows = query(SEARCH.as_str())
             .bind(i64::from(hub))
             .bind(column(search.limit))
             .bind(i64::from(search.end))
@@ -86,14 +89,7 @@ impl Store {
         for term in search.terms.iter().map(String::as_str).chain(std::iter::repeat("")).take(TERMS) {
             rows = rows.bind(term);
         }
-        let id = |id: i64| (id != 0).then(|| id.into());
-        let matches = rows.fetch_all(&self.pool).await?.into_iter().map(|(line, score, previous, next)| LineMatch {
-            line: line.into(),
-            score: f32::from(u16::try_from(score).unwrap_or_default()) / 1000.0,
-            previous: id(previous),
-            next: id(next),
-        });
-        Ok(matches.collect())
+        rows.fetch_all(&self.pool).await?.iter().map(read_match).collect()
     }
 
     /// Those of the first [`MOST_LINES`] of `ids` that a prompt may hold, in no order.
@@ -108,15 +104,20 @@ impl Store {
     }
 }
 
-pub(super) async fn index(db: &mut AnyConnection, hub: HubId, lines: &[(MessageId, Vec<String>)]) -> Result<()> {
+fn read_match(row: &AnyRow) -> Result<(LineMatch, Line)> {
+    let neighbour = |column| row.try_get(column).map(|id: i64| (id != 0).then(|| id.into()));
+    let (line, thousandths) = (lines::read(row)?, u16::try_from(row.try_get::<i64, _>("score")?).unwrap_or_default());
+    let score = f32::from(thousandths) / 1000.0;
+    Ok((LineMatch { line: line.id, score, previous: neighbour("previous_id")?, next: neighbour("next_id")? }, line))
+}
+
+pub(super) fn index(hub: HubId, lines: &[(MessageId, Vec<String>)]) -> Vec<Statement> {
     let rows: Vec<_> = lines.iter().flat_map(|(line, terms)| terms.iter().map(|term| (*line, term.as_str()))).collect();
-    for batch in rows.chunks(INSERT_ROWS) {
-        let mut insert = query(INSERT.as_str()).bind(i64::from(hub));
+    let insert = |batch: &[(MessageId, &str)]| {
         // A short batch is filled up with repeats, which the statement ignores.
-        for &(line, term) in batch.iter().cycle().take(INSERT_ROWS) {
-            insert = insert.bind(i64::from(line)).bind(term);
-        }
-        insert.execute(&mut *db).await?;
-    }
-    Ok(())
+        let rows = batch.iter().cycle().take(INSERT_ROWS);
+        let insert = Statement::new(INSERT.as_str()).bind(i64::from(hub));
+        rows.fold(insert, |insert, &(line, term)| insert.bind(i64::from(line)).bind(term))
+    };
+    rows.chunks(INSERT_ROWS).map(insert).collect()
 }

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use serde::de::DeserializeOwned;
-use sqlx::{AnyConnection, AssertSqlSafe, query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
 use super::hubs::HUB_TABLES;
+use super::statement::Statement;
 use super::{Result, Store};
 use crate::domain::{Collection, HubId, Place, Scene, ServerId, ServerRules, Timestamp};
 
@@ -102,11 +103,10 @@ impl Store {
     }
 }
 
-pub(super) async fn save_scene(db: &mut AnyConnection, place: Place, scene: &Scene) -> Result<()> {
-    let statement = query(
+pub(super) fn save_scene(place: Place, scene: &Scene) -> Result<Statement> {
+    let statement = Statement::new(
         "INSERT INTO scenes (server, hub, scene) VALUES ($1, $2, $3) ON CONFLICT (server, hub) DO UPDATE SET scene = $3",
     );
     let scene = serde_json::to_string(scene)?;
-    statement.bind(i64::from(place.server)).bind(i64::from(place.hub)).bind(scene).execute(db).await?;
-    Ok(())
+    Ok(statement.bind(i64::from(place.server)).bind(i64::from(place.hub)).bind(scene))
 }

@@ -49,10 +49,8 @@ async fn recalled(store: &Store, question: &str) -> Vec<u64> {
 }
 
 async fn matches(store: &Store, question: &str, end: MessageId) -> Vec<LineMatch> {
-    store
-        .match_lines(PLACE.hub, &LineSearch { terms: &words(question), end, common: 48, floor: 10, limit: 3 })
-        .await
-        .unwrap()
+    let search = LineSearch { terms: &words(question), end, common: 48, floor: 10, limit: 3 };
+    store.match_lines(PLACE.hub, &search).await.unwrap().into_iter().map(|(found, _)| found).collect()
 }
 
 async fn lines_come_back_as_they_were_saved(store: Store) {

@@ -1,8 +1,9 @@
 //! Turn records.
 
-use sqlx::{AnyConnection, query, query_as};
+use sqlx::query_as;
 
 use super::lines::Selection;
+use super::statement::Statement;
 use super::{Change, Result, Store};
 use crate::domain::{HubId, MessageId, Place, Turn, TurnState, UserId};
 
@@ -51,8 +52,8 @@ fn state(turn: &Turn) -> &'static str {
     }
 }
 
-pub(super) async fn save(db: &mut AnyConnection, hub: HubId, turn: &Turn) -> Result<()> {
-    query(
+pub(super) fn save(hub: HubId, turn: &Turn) -> Result<Statement> {
+    Ok(Statement::new(
         "INSERT INTO turns (hub, line, persona, owner, state, reply, turn, calls) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
          ON CONFLICT (hub, line, persona) DO UPDATE SET owner = $4, state = $5, reply = $6, turn = $7, calls = $8",
     )
@@ -63,50 +64,32 @@ pub(super) async fn save(db: &mut AnyConnection, hub: HubId, turn: &Turn) -> Res
     .bind(state(turn))
     .bind(turn.messages.first().map(|message| i64::from(message.id)))
     .bind(serde_json::to_string(turn)?)
-    .bind((!turn.calls.is_empty()).then(|| serde_json::to_string(&turn.calls)).transpose()?)
-    .execute(db)
-    .await?;
-    Ok(())
+    .bind((!turn.calls.is_empty()).then(|| serde_json::to_string(&turn.calls)).transpose()?))
 }
 
-pub(super) async fn note_progress(db: &mut AnyConnection, hub: HubId, turn: &Turn) -> Result<()> {
-    query("UPDATE turns SET state = $4, turn = $5 WHERE hub = $1 AND line = $2 AND persona = $3 AND state <> 'done'")
-        .bind(i64::from(hub))
-        .bind(i64::from(turn.request.line))
-        .bind(turn.request.persona.as_str())
-        .bind(state(turn))
-        .bind(serde_json::to_string(turn)?)
-        .execute(db)
-        .await?;
-    Ok(())
+pub(super) fn note_progress(hub: HubId, turn: &Turn) -> Result<Statement> {
+    Ok(Statement::new(
+        "UPDATE turns SET state = $4, turn = $5 WHERE hub = $1 AND line = $2 AND persona = $3 AND state <> 'done'",
+    )
+    .bind(i64::from(hub))
+    .bind(i64::from(turn.request.line))
+    .bind(turn.request.persona.as_str())
+    .bind(state(turn))
+    .bind(serde_json::to_string(turn)?))
 }
 
-pub(super) async fn erase(db: &mut AnyConnection, hub: HubId, selection: Selection) -> Result<()> {
-    let statement = "DELETE FROM turns WHERE hub = $1 AND line BETWEEN $2 AND $3 AND ($4 = 0 OR owner = $4)";
-    selection.query(statement, hub).execute(db).await?;
-    Ok(())
+pub(super) fn erase(hub: HubId, selection: Selection) -> Statement {
+    selection.statement("DELETE FROM turns WHERE hub = $1 AND line BETWEEN $2 AND $3 AND ($4 = 0 OR owner = $4)", hub)
 }
 
 /// An answer can cover several lines of its asker's, so any of theirs from its question to its reply counts.
-pub(super) async fn erase_tool_records(
-    db: &mut AnyConnection,
-    hub: HubId,
-    line: MessageId,
-    owner: Option<UserId>,
-) -> Result<()> {
-    for statement in [
+pub(super) fn erase_tool_records(hub: HubId, line: MessageId, owner: Option<UserId>) -> [Statement; 2] {
+    [
         "UPDATE turns SET calls = NULL WHERE hub = $1 AND calls IS NOT NULL AND state = 'done'
          AND line <= $2 AND (line = $2 OR (reply >= $2 AND owner = $3))",
         "UPDATE lines SET small_print = NULL, small_print_question = NULL
          WHERE hub = $1 AND small_print IS NOT NULL AND id > $2
          AND (small_print_question = $2 OR (small_print_question < $2 AND owner = $3))",
-    ] {
-        query(statement)
-            .bind(i64::from(hub))
-            .bind(i64::from(line))
-            .bind(owner.map(i64::from))
-            .execute(&mut *db)
-            .await?;
-    }
-    Ok(())
+    ]
+    .map(|sql| Statement::new(sql).bind(i64::from(hub)).bind(i64::from(line)).bind(owner.map(i64::from)))
 }

@@ -38,7 +38,7 @@ impl Room {
     pub async fn enter(app: Arc<App>, terminal: Arc<Terminal>, name: Option<&str>) -> Result<Self> {
         let hub = name.map_or_else(|| HubId(fastrand::u64(..) >> 1), Self::hub_named);
         let place = Place { server: ServerId::TERMINAL, hub };
-        app.expire_unwoken(ServerId::TERMINAL).await?;
+        app.expire_in_store(ServerId::TERMINAL).await?;
         app.library().index_hub(place);
         Ok(Self { app, terminal, place, is_remembered: name.is_some() })
     }

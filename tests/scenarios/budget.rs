@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::caps_under_load::{all_ask, answered};
+use crate::memory::until_stored;
+use crate::support::model::count_tokens;
 use crate::support::{Database, Reply, Scenario};
 
 /// With [`billed`], each call costs 0.012.
@@ -64,6 +66,89 @@ async fn usage_agrees_with_the_bill_for_tool_rounds_panels_and_both_doctors() {
     assert_eq!(["personas", "panels", "doctor"].map(|it| month["by_purpose"][it]["calls"].clone()), [2, 5, 2]);
     let tables = s.run(&["usage"], "").await.stdout;
     assert!(tables.contains("23,400 tokens") && tables.contains("0.1080") && !tables.contains("summaries"), "{tables}");
+    s.end().await;
+}
+
+#[tokio::test]
+async fn usage_agrees_with_the_bill_for_summaries_and_embeddings() {
+    let mut s = Scenario::prepare().await;
+    s.embed_with("vectors");
+    s.write("models.toml", s.model.embedding_entry("vectors") + "prices = { input = 1, output = 0 }");
+    for (name, value) in [PRICES, ("MONTHLY_BUDGET", "100"), ("LLM_CONTEXT_TOKENS", "3000")] {
+        s.set(name, value);
+    }
+    s.write("tea.md", "Every oolong is poured twice.");
+    assert!(s.run(&["library", "add", "tea.md"], "").await.status.success());
+    s.launch().await;
+    s.model.respond(|_| billed(Reply::text("Tea.")));
+    s.alice.says("@Boyu how often is oolong poured?");
+    s.room.hears("Boyu").await;
+    for cup in 0..30 {
+        s.bob.says(&format!("Cup {cup} is poured and has gone cold. ").repeat(10));
+    }
+    s.alice.says("@Boyu which cup of oolong went cold?");
+    s.room.hears("Boyu").await;
+    until_stored(&s, "SELECT COUNT(*) FROM summaries", 1).await;
+    let unembedded = "SELECT COUNT(DISTINCT line) - (SELECT COUNT(*) FROM line_vectors) FROM terms";
+    until_stored(&s, unembedded, 0).await;
+    s.terminate().await;
+
+    let (month, calls) = (usage(&s).await["month"].take(), s.model.requests().len() as u64);
+    let embedded = s.model.embedded().iter().map(|text| count_tokens(text)).sum::<u64>();
+    let of = |purpose: &str, figure: &str| month["by_purpose"][purpose][figure].as_u64().unwrap();
+    assert_eq!((of("personas", "calls"), of("summaries", "calls")), (2, calls - 2));
+    assert_eq!(
+        (of("embeddings", "calls"), of("embeddings", "tokens")),
+        (s.model.embedding_requests() as u64, embedded)
+    );
+    assert_eq!(format!("{:.6}", month["cost"].as_f64().unwrap()), format!("0.{:06}", calls * 12_000 + embedded));
+    s.end().await;
+}
+
+#[tokio::test]
+async fn doctor_books_no_impossible_count_and_spends_nothing_when_it_cannot_check_the_budget() {
+    let mut s = Scenario::start_with(&[PRICES, ("MONTHLY_BUDGET", "1")]).await;
+    s.model.respond(|_| Reply::text("ready").usage(1_000_000_000_000, 0, 1));
+    s.run(&["doctor"], "").await;
+    let month = usage(&s).await["month"].take();
+    assert!(month["estimated_calls"] == 1 && month["cost"].as_f64().unwrap() < 0.01, "{month}");
+
+    s.set("HTTP_ADDR", "nonsense");
+    assert!(s.run(&["doctor"], "").await.stdout.contains("No model was tried"));
+    assert_eq!(s.model.requests().len(), 1);
+    s.end().await;
+}
+
+#[tokio::test]
+async fn a_command_that_a_shutdown_interrupts_says_so_and_its_call_is_booked() {
+    let mut s = Scenario::start_with(&[PRICES]).await;
+    s.model.queue(Reply::text("rea").stall());
+    let doctor = s.admin.runs("/teahouse doctor");
+    s.prompt().await;
+    s.terminate().await;
+    doctor.answer().await.saying("Try again");
+    assert_eq!(usage(&s).await["month"]["by_purpose"]["doctor"]["estimated_calls"], 1);
+    s.end().await;
+}
+
+#[tokio::test]
+async fn the_budget_counts_every_day_of_this_month_and_none_of_the_last() {
+    let mut s = Scenario::start_with(&[PRICES]).await;
+    s.terminate().await;
+    let now = time::UtcDateTime::now();
+    let (today, days) = (now.unix_timestamp() / 86_400, i64::from(now.day()));
+    for day in today - days..=today {
+        let row = format!("INSERT INTO spending VALUES ({day}, 7, 'part:summary', 'm', 1, 0, 1, 0, 1, 1000000)");
+        s.database.execute(&row).await;
+    }
+    // Each day has cost 1, so this leaves room for one reply.
+    s.set("MONTHLY_BUDGET", format!("{days}.01"));
+    s.launch().await;
+    s.model.queue(billed(Reply::text("Tea.")));
+    s.alice.says("@Boyu more");
+    s.room.hears("Boyu").await;
+    s.alice.says("@Boyu more");
+    s.room.notice().await.saying("budget for this month");
     s.end().await;
 }
 

@@ -156,6 +156,8 @@ impl Storm {
             }
             _ => return true,
         };
+        // So that a run which fails shows what led up to it.
+        eprintln!("{blow} after {} questions", self.questions.len());
         *self.blows.entry(blow).or_default() += 1;
         true
     }

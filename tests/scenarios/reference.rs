@@ -12,8 +12,9 @@ use crate::support::{Permissions, Scenario};
 
 const REFERENCE: &str = include_str!("../../docs/reference.md");
 const EXAMPLE: &str = include_str!("../../.env.example");
-/// The system's own variables, which the reference mentions in passing.
-const SET_BY_THE_SYSTEM: [&str; 4] = ["LC_ALL", "LC_MESSAGES", "LANG", "INVOCATION_ID"];
+/// The system's own variables, which the docs mention in passing.
+const SET_BY_THE_SYSTEM: [&str; 8] =
+    ["LC_ALL", "LC_MESSAGES", "LANG", "INVOCATION_ID", "SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"];
 
 #[tokio::test]
 async fn every_command_and_option_is_listed() {

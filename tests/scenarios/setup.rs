@@ -61,6 +61,16 @@ async fn from_nothing_to_a_bot_that_answers() {
 }
 
 #[tokio::test]
+async fn the_prices_of_the_model_before_are_warned_of() {
+    let s = fresh_machine().await;
+    s.write(".env", "LLM_PRICES=0.1,0.2\n");
+    s.model.queue("ready");
+    let finished = setup(&s, &["skip", "other", &s.model.base_url(), API_KEY, "scripted"]).await;
+    succeeds_saying(&finished, &["LLM_PRICES stays at 0.1,0.2"]);
+    s.end().await;
+}
+
+#[tokio::test]
 async fn the_token_the_intent_and_the_invitation_can_each_be_mended_on_the_way() {
     let s = fresh_machine().await;
     s.model.accept_any_key();

@@ -37,7 +37,7 @@ async fn is_answered_once(s: &Scenario, persona: &str) {
 #[tokio::test]
 #[ignore = "needs the PostgreSQL server at TEST_POSTGRES_URL"]
 async fn two_shards_each_answer_only_their_own_servers() {
-    let (s, other_model) = (cluster().await, ModelServer::start().await);
+    let (s, other_model) = (cluster().await, ModelServer::start());
     let other = s.discord.server("Bamboo Grove");
     let second = [("SHARD_COUNT", "2"), ("SHARD_IDS", "1"), ("LLM_BASE_URL", &other_model.base_url())];
     // Together, so that both find an empty database.

@@ -17,8 +17,8 @@ struct Api {
 }
 
 impl Api {
-    async fn start() -> Self {
-        Self::on(&Discord::start().await)
+    fn start() -> Self {
+        Self::on(&Discord::start())
     }
 
     fn on(discord: &Discord) -> Self {
@@ -53,7 +53,7 @@ fn messages(room: &Room) -> String {
 
 #[tokio::test]
 async fn lengths_are_counted_in_code_points() {
-    let api = Api::start().await;
+    let api = Api::start();
     let path = messages(&api.server.general);
     assert!(api.post(&path, json!({"content": "🍵".repeat(2000)})).await["id"].is_string());
     assert_eq!(api.post(&path, json!({"content": "a".repeat(2001)})).await["code"], 50_035);
@@ -62,7 +62,7 @@ async fn lengths_are_counted_in_code_points() {
 
 #[tokio::test]
 async fn a_sender_needs_the_token_and_a_user_agent() {
-    let api = Api::start().await;
+    let api = Api::start();
     let url = format!("{}/api/v10/users/@me", api.discord.origin());
     assert_eq!(api.http.get(&url).send().await.unwrap().status(), 401);
     api.request(Method::GET, "/users/@me", &Value::Null).header("user-agent", "curl").send().await.unwrap();
@@ -71,7 +71,7 @@ async fn a_sender_needs_the_token_and_a_user_agent() {
 
 #[tokio::test]
 async fn overwrites_apply_from_everyone_to_the_member_but_not_to_webhooks() {
-    let api = Api::start().await;
+    let api = Api::start();
     let (room, hello) = (&api.server.general, json!({"content": "hello"}));
     let webhook = api.webhook(room).await;
     room.overwrite(api.server.id, Overwrite { deny: Permissions::SEND_MESSAGES, ..Overwrite::default() });
@@ -85,7 +85,7 @@ async fn overwrites_apply_from_everyone_to_the_member_but_not_to_webhooks() {
 
 #[tokio::test]
 async fn roles_copy_everyone_by_default_and_obey_the_hierarchy() {
-    let api = Api::start().await;
+    let api = Api::start();
     let roles = format!("/guilds/{}/roles", api.server.id);
     assert_ne!(api.post(&roles, json!({"name": "Ada"})).await["permissions"], "0");
     assert_eq!(api.post(&roles, json!({"name": "Root", "permissions": "8"})).await["code"], 50_013);
@@ -96,7 +96,7 @@ async fn roles_copy_everyone_by_default_and_obey_the_hierarchy() {
 
 #[tokio::test]
 async fn webhooks_are_capped_named_and_bound_to_their_threads() {
-    let api = Api::start().await;
+    let api = Api::start();
     let (room, hello) = (&api.server.general, json!({"content": "hello"}));
     let (webhook, create) = (api.webhook(room).await, format!("/channels/{}/webhooks", room.id));
     assert_eq!(api.post(&create, json!({"name": "My DISCORD pal"})).await["code"], 50_035);
@@ -120,7 +120,7 @@ async fn webhooks_are_capped_named_and_bound_to_their_threads() {
 
 #[tokio::test]
 async fn only_a_first_send_notifies_and_only_whom_it_allows() {
-    let api = Api::start().await;
+    let api = Api::start();
     let (room, alice, bob) = (&api.server.general, api.server.member("Alice"), api.server.member("Bob"));
     let text = format!("@everyone {} {}", alice.mention(), bob.mention());
     let webhook = api.webhook(room).await;
@@ -137,7 +137,7 @@ async fn only_a_first_send_notifies_and_only_whom_it_allows() {
 
 #[tokio::test]
 async fn history_pages_newest_first_and_a_nonce_sends_once() {
-    let api = Api::start().await;
+    let api = Api::start();
     let (room, once) = (&api.server.general, json!({"content": "3", "nonce": "n", "enforce_nonce": true}));
     let said = ["0", "1", "2"].map(|text| api.server.admin.says(text));
     assert_eq!(api.post(&messages(room), once.clone()).await["id"], api.post(&messages(room), once).await["id"]);
@@ -150,7 +150,7 @@ async fn history_pages_newest_first_and_a_nonce_sends_once() {
 
 #[tokio::test]
 async fn commands_are_validated_and_interactions_answered_once_and_in_time() {
-    let api = Api::start().await;
+    let api = Api::start();
     let path = format!("/applications/{APPLICATION}/commands");
     let option = |name, required| json!({"type": 3, "name": name, "description": "d", "required": required});
     for wrong in [
@@ -178,7 +178,7 @@ async fn commands_are_validated_and_interactions_answered_once_and_in_time() {
 
 #[tokio::test]
 async fn real_limits_count_each_webhook_and_silently_the_channel() {
-    let api = Api::start().await;
+    let api = Api::start();
     api.discord.set_limits(Limits::Real);
     let send = async |path: &str| api.request(Method::POST, path, &json!({"content": "hi"})).send().await.unwrap();
     for _ in 0..6 {
@@ -203,7 +203,7 @@ async fn real_limits_count_each_webhook_and_silently_the_channel() {
 
 #[tokio::test]
 async fn faults_strike_before_or_after_the_effect() {
-    let api = Api::start().await;
+    let api = Api::start();
     let room = &api.server.general;
     let late = Fault::Delay(Duration::from_millis(1));
     for (fault, status, total) in [
@@ -248,7 +248,7 @@ async fn words_are_found_in_any_table() {
 #[tokio::test]
 #[ignore = "needs Discord's OpenAPI description at DISCORD_OPENAPI"]
 async fn the_description_catches_a_wrong_path_method_query_and_body() {
-    let api = Api::start().await;
+    let api = Api::start();
     let path = messages(&api.server.general);
     api.post(&path, json!({"content": "fine"})).await;
     api.call(Method::GET, &format!("{path}?limit=5&after=1"), Value::Null).await;

@@ -27,6 +27,8 @@ pub struct Scenario {
     pub admin: Person,
     /// The roles that the bot must have made to count as ready.
     pub personas: Vec<&'static str>,
+    /// The program that is started.
+    pub binary: PathBuf,
     pub(super) bot: Option<Process>,
     pub(super) settings: BTreeMap<String, String>,
     pub(super) ended: bool,
@@ -54,7 +56,7 @@ impl Scenario {
         for part in ["home", "work", "output"] {
             std::fs::create_dir(folder.path().join(part)).unwrap();
         }
-        let (discord, model) = (Discord::start().await, ModelServer::start().await);
+        let (discord, model) = (Discord::start(), ModelServer::start());
         let database = Database::create(folder.path()).await;
         let settings = [
             ("HOME", folder.path().join("home").display().to_string()),
@@ -70,6 +72,7 @@ impl Scenario {
             bob: server.member("Bob"),
             admin: server.admin.clone(),
             personas: vec!["Lingfeng", "Boyu", "Haotian"],
+            binary: std::env::var_os("SCENARIO_BINARY").unwrap_or(env!("CARGO_BIN_EXE_teahouse").into()).into(),
             bot: None,
             ended: false,
             runs: AtomicUsize::new(0),
@@ -158,8 +161,7 @@ impl Scenario {
 
     /// Starts another process in the same folder, with these settings on top of the scenario's.
     pub fn spawn(&self, arguments: &[&str], settings: &[(&str, &str)]) -> Process {
-        let binary = std::env::var_os("SCENARIO_BINARY").unwrap_or(env!("CARGO_BIN_EXE_teahouse").into());
-        let mut command = Command::new(binary);
+        let mut command = Command::new(&self.binary);
         command.args(arguments).current_dir(self.path("")).env_clear().envs(&self.settings).envs(settings.to_vec());
         Process::spawn(command, &self.output(self.runs.fetch_add(1, Ordering::Relaxed)))
     }

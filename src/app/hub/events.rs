@@ -40,7 +40,7 @@ pub fn handle(parts: &mut Parts, cx: &Context<'_>, event: HubEvent) -> Option<Hu
         HubEvent::AccessChanged => return Some(HubEvent::Gap { newest: None }),
         HubEvent::Gap { newest } => {
             intake.catch_up.note_gap(cx, room, turns, newest);
-            team.resume_if_held(cx);
+            team.resume_if_suspended(cx);
         }
         HubEvent::UnrecordedReply(message) => {
             let participants = Participants::new(cx, &room.scene, team.roles());

@@ -164,7 +164,7 @@ pub struct TurnSpec {
     /// The speaker's own names, which are stripped from the front of the reply.
     pub speaker: Vec<String>,
     /// Its tokens were set aside earlier, so the caps do not stop it.
-    pub prepaid: bool,
+    pub reserved: bool,
     pub retry_if_empty: bool,
     pub max_bytes: usize,
     /// The message that the answer links to, if somebody else speaks in between.

@@ -3,6 +3,7 @@
 //! It keeps the ledger's rule across processes. A process first writes down what it wants to hold, and only then reads
 //! what the others hold. So of two that ask at the same moment, at least one sees the other.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -15,10 +16,10 @@ use crate::domain::{Currency, Timestamp};
 use crate::store::{Result, Store};
 
 pub const WARNING_PERCENT: u64 = 80;
-/// What a process held is free this long after its last word, so that a crash does not keep it for ever.
+/// A process's hold expires this long after its last update, so that a crash frees the money.
 const LEASE: Duration = Duration::from_secs(30);
-/// The waits are random, so that two processes that made way for each other do not do so again.
-const WAIT_MILLIS: std::ops::Range<u64> = 50..250;
+/// The wait before asking again is random, so that two processes that both backed off do not collide again.
+const WAIT_MILLIS: Range<u64> = 50..250;
 
 pub struct Budget {
     store: Store,
@@ -28,6 +29,8 @@ pub struct Budget {
     /// For the calls that are under way, and those whose cost is not yet in the store.
     held: AtomicU64,
     spent: Mutex<Spent>,
+    /// Those days of the month that get no more expenses, and their sum. It spares each call from adding them up.
+    past: Mutex<(Range<u64>, u64)>,
     /// As of the last exchange.
     held_by_others: AtomicU64,
     /// Calls ask one at a time, so that a hundred that wait do not all poll the store.
@@ -71,7 +74,7 @@ impl Drop for MoneyHold {
 impl Budget {
     pub async fn open(store: Store, limit: u64, currency: Currency) -> Result<Arc<Self>> {
         store.purge_money_holds(Timestamp::now()).await?;
-        let (held, held_by_others, spent, asking, telling, changed) = Default::default();
+        let (held, held_by_others, spent, past, asking, telling, changed) = Default::default();
         let budget = Self {
             store,
             limit,
@@ -80,6 +83,7 @@ impl Budget {
             held,
             held_by_others,
             spent,
+            past,
             asking,
             telling,
             changed,
@@ -138,10 +142,22 @@ impl Budget {
         let _telling = self.telling.lock().await;
         let (held, now) = (self.held.load(Ordering::Relaxed), Timestamp::now());
         self.store.hold_money(self.process, held, now + LEASE).await?;
-        let (millionths, held_by_others) = self.store.money_used(self.process, now).await?;
+        // Yesterday stays open, because a call that ended just before midnight may not be written yet.
+        let open_from = now.day().saturating_sub(1).max(now.month().start);
+        let past = self.spent_on(now.month().start..open_from).await?;
+        let (recent, held_by_others) = self.store.money_used(open_from, self.process, now).await?;
+        let millionths = past.saturating_add(recent);
         self.held_by_others.store(held_by_others, Ordering::Relaxed);
         self.note(Spent { first_day: now.month().start, millionths });
         Ok(millionths.saturating_add(held_by_others).saturating_add(held))
+    }
+
+    async fn spent_on(&self, past_days: Range<u64>) -> Result<u64> {
+        if self.past.lock().0 != past_days {
+            let sum = self.store.money_spent(past_days.clone()).await?;
+            *self.past.lock() = (past_days, sum);
+        }
+        Ok(self.past.lock().1)
     }
 
     fn note(&self, spent: Spent) {

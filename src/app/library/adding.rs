@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::Library;
 use super::collections::PAGE;
+use crate::app::blocking::off_thread;
 use crate::app::error::refuse;
-use crate::app::personas::off_thread;
 use crate::app::usage::grouped;
 use crate::app::{Error, Result};
 use crate::cards::{self, CardError};
 use crate::documents::{self, File};
 use crate::domain::limits::{DOCUMENTS_PER_COLLECTION, PASSAGES_PER_COLLECTION};
+use crate::domain::quoting::inline_code;
 use crate::domain::{Collection, Language, LoreEntry, Lorebook, Name, Passage, Persona, PersonaId, Scope, say};
 use crate::engine::character::Character;
 use crate::engine::prompt::WorldBook;
@@ -22,8 +23,8 @@ const BOOK_ENDINGS: [&str; 5] = [".json", ".lorebook", ".yaml", ".yml", ".toml"]
 
 pub struct Upload {
     pub file: File,
-    /// `None` keeps the scope of the document with the same name.
-    pub scope: Option<Scope>,
+    /// A limit that it leaves out is kept from the document with the same name.
+    pub scope: Scope,
     pub language: Language,
 }
 
@@ -58,11 +59,11 @@ impl Library {
 
         let new = NewDocument { name, scope, passages, book };
         if let Some(scope) = self.scope_if_unchanged(collection, &new).await? {
-            let unchanged = say!(language, library::unchanged, name = quoted(&new.name));
+            let unchanged = say!(language, library::unchanged, name = inline_code(&new.name));
             return Ok(Added { scope, report: [unchanged].into_iter().chain(notes).collect() });
         }
         let added = self.store.add_document(collection, &new).await?;
-        let (name, count) = (quoted(&new.name), grouped(new.passages.len() as u64));
+        let (name, count) = (inline_code(&new.name), grouped(new.passages.len() as u64));
         let (scope, has_replaced) = match added {
             Ok(added) => added,
             Err(CollectionFull::Documents) => {
@@ -88,7 +89,7 @@ impl Library {
     async fn scope_if_unchanged(&self, collection: Collection, new: &NewDocument) -> Result<Option<Scope>> {
         let is_alike = |old: &DocumentRecord| {
             (&old.name, old.passages) == (&new.name, new.passages.len())
-                && new.scope.as_ref().is_none_or(|scope| *scope == old.scope)
+                && new.scope.or(&old.scope) == old.scope
                 && !(old.is_book || new.book.is_some())
         };
         let Some(old) = self.list(collection).await?.into_iter().find(is_alike) else { return Ok(None) };
@@ -122,15 +123,10 @@ impl Library {
         let alike: Vec<_> = names.filter(|name| name.to_lowercase() == typed.to_lowercase()).collect();
         let name = if let [only] = alike.as_slice() { only } else { typed };
         if !self.store.remove_document(collection, name).await? {
-            refuse!(language, library::no_such_document, name = quoted(typed));
+            refuse!(language, library::no_such_document, name = inline_code(typed));
         }
-        Ok(say!(language, library::removed, name = quoted(name)))
+        Ok(say!(language, library::removed, name = inline_code(name)))
     }
-}
-
-/// As code, so that nothing in it is read as Markdown, a link or a mention.
-pub(super) fn quoted(text: &str) -> String {
-    format!("`{}`", text.replace('`', "'").replace(char::is_control, " "))
 }
 
 fn may_be_book(name: &str) -> bool {
@@ -139,7 +135,7 @@ fn may_be_book(name: &str) -> bool {
 
 /// The file's lorebook, with what of it will not be used. `None` if the file is something else, such as a table of prices.
 fn read_book(file: &File, context_tokens: usize, language: Language) -> Result<Option<(Lorebook, Vec<String>)>> {
-    let name = quoted(&file.name);
+    let name = inline_code(&file.name);
     let holds = |mark: &str| file.bytes.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
     let has_entries = || holds("\"entries\"") || holds("[[lore");
     let import = match may_be_book(&file.name).then(|| cards::read(&file.bytes, &file.name)) {

@@ -11,14 +11,15 @@ use parking_lot::{Mutex, RwLock};
 
 use super::Library;
 use crate::app::Result;
-use crate::app::personas::off_thread;
+use crate::app::blocking::off_thread;
 use crate::domain::{Collection, Lorebook, ServerId};
 use crate::engine::prompt::WorldBook;
 use crate::engine::search::{Vector, WordIndex, WordIndexBuilder};
 use crate::store::DocumentRecord;
 
 pub const IDLE: Duration = Duration::from_mins(30);
-/// Turns trust for this long that the operator's collection is still empty. A server's changes only through this process.
+/// How long the operator's empty collection is taken to stay empty, since another process can add to it. A server's
+/// collection changes only through this process, and needs no such check.
 const EMPTY_FOR: Duration = Duration::from_millis(500);
 /// Rows for one query. Hubs can save between two.
 pub const PAGE: usize = 200;
@@ -79,7 +80,7 @@ impl Collections {
     /// Call it for a collection that has documents, so that no turn takes it for empty.
     pub async fn note_documents(&self, collection: Collection) {
         let contents = self.contents(collection);
-        // A load that is under way may have found it empty, and has to say so first.
+        // Waits for a load that is under way, which could otherwise mark the collection as empty afterwards.
         let _loaded = contents.lock().await;
         self.slots.lock().entry(collection).and_modify(|slot| slot.is_empty = false);
     }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::adding::{Upload, quoted};
+use super::adding::Upload;
 use crate::app::error::refuse;
 use crate::app::event::Attachment;
 use crate::app::persona_set::PersonaSet;
 use crate::app::{App, Caller, Error, Result};
 use crate::documents::{File, MAX_BYTES};
 use crate::domain::limits::{MIB, clip};
+use crate::domain::quoting::{for_inline_code, inline_code};
 use crate::domain::{
     Collection, HubId, Language, PassageId, Place, Reader, Scope, ServerId, Source, Sources, UserId, say,
 };
@@ -37,7 +38,7 @@ impl App {
     ) -> Result<String> {
         let personas = self.persona_set(server).await?;
         let find = |name| {
-            let missing = || Error::Refused(say!(language, library::no_such_persona, name = quoted(name)));
+            let missing = || Error::Refused(say!(language, library::no_such_persona, name = inline_code(name)));
             personas.by_name(name).map(|character| character.id.clone()).ok_or_else(missing)
         };
         let scope = Scope { persona: persona.map(find).transpose()?, channel };
@@ -45,10 +46,12 @@ impl App {
         let _slot = self.uploads.acquire().await;
         let mut file = self.fetch_document(origin, language).await?;
         file.name = shortened(&file.name);
-        let name = quoted(&file.name);
-        let upload = Upload { file, scope: Some(scope).filter(|scope| *scope != Scope::default()), language };
+        let name = inline_code(&file.name);
+        let upload = Upload { file, scope, language };
         let mut added = self.library.add(Collection::Server(server), upload).await?;
-        self.log_deed(&*self.server(server).await?, admin, |language| say!(language, moderation::document_added, name));
+        self.log_action(&*self.server(server).await?, admin, |language| {
+            say!(language, moderation::document_added, name)
+        });
         // Now, so that the first question does not wait for it.
         self.library.documents(Collection::Server(server)).await?;
         added.report.insert(1, say!(language, library::known_to, who = who_knows(&added.scope, &personas, language)));
@@ -61,11 +64,11 @@ impl App {
         if !is_named(self.library.list(Collection::Server(server)).await?)
             && is_named(self.library.list(Collection::Operator).await?)
         {
-            refuse!(language, library::is_the_operators, name = quoted(name));
+            refuse!(language, library::is_the_operators, name = inline_code(name));
         }
         let report = self.library.remove(Collection::Server(server), name, language).await?;
-        let removed = |language| say!(language, moderation::document_removed, name = quoted(name));
-        self.log_deed(&*self.server(server).await?, caller.id, removed);
+        let removed = |language| say!(language, moderation::document_removed, name = inline_code(name));
+        self.log_action(&*self.server(server).await?, caller.id, removed);
         // Drops its terms and vectors from memory too.
         self.library.documents(Collection::Server(server)).await?;
         Ok(report)
@@ -87,7 +90,7 @@ impl App {
             lines.extend(documents.iter().map(|document| {
                 let (size, who) =
                     (self.library.describe(document, language), who_knows(&document.scope, &personas, language));
-                say!(language, library::listed, name = quoted(&document.name), size, who)
+                say!(language, library::listed, name = inline_code(&document.name), size, who)
             }));
         }
         Ok(lines)
@@ -111,7 +114,11 @@ impl App {
             let Source { scope, passage, .. } = &found.source;
             let who = scope.is_secret().then(|| format!(" ({})", who_knows(scope, &personas, language)));
             let text = clip(&passage.text, RESULT_CHARS).replace("```", "'''");
-            format!("{number}. {}{}\n```\n{text}\n```", quoted(&found.source.label(language)), who.unwrap_or_default())
+            format!(
+                "{number}. {}{}\n```\n{text}\n```",
+                inline_code(&found.source.label(language)),
+                who.unwrap_or_default()
+            )
         });
         Ok(if found.is_empty() {
             say!(language, library::nothing_found)
@@ -125,7 +132,7 @@ impl App {
             Origin::File(file) => file,
             Origin::Url(url) => return self.toolbox.pages().download(&url, language).await.map_err(Error::Refused),
         };
-        let name = quoted(&file.name);
+        let name = inline_code(&file.name);
         if file.bytes > MAX_BYTES as u64 {
             refuse!(language, library::too_large, name, limit = MAX_BYTES / MIB);
         }
@@ -133,7 +140,7 @@ impl App {
             Ok(bytes) => Ok(file.with_bytes(bytes)),
             Err(error) => {
                 tracing::warn!(%error, "A document could not be fetched");
-                refuse!(language, hub::file_not_fetched, name = file.name.replace('`', "'"))
+                refuse!(language, hub::file_not_fetched, name = for_inline_code(&file.name))
             }
         }
     }
@@ -143,12 +150,13 @@ impl App {
 pub fn explain_sources(sources: &Sources, stored: &[Source], is_admin: bool, language: Language) -> Vec<String> {
     let find = |id: &PassageId| stored.iter().find(|source| source.id == *id);
     let numbered = sources.numbered.iter().zip(1..).map(|(id, number)| {
-        let label = find(id).map_or_else(|| say!(language, library::gone), |source| quoted(&source.label(language)));
+        let label =
+            find(id).map_or_else(|| say!(language, library::gone), |source| inline_code(&source.label(language)));
         format!("- [{number}] {label}")
     });
     // One that is gone may have been a secret, so only an admin learns that there was one.
     let unnumbered = sources.unnumbered.iter().filter_map(|id| match find(id) {
-        Some(source) => (is_admin || !source.scope.is_secret()).then(|| quoted(&source.label(language))),
+        Some(source) => (is_admin || !source.scope.is_secret()).then(|| inline_code(&source.label(language))),
         None => is_admin.then(|| say!(language, library::gone)),
     });
     let mut unnumbered: Vec<_> = unnumbered.map(|label| format!("- {label}")).collect();
@@ -163,7 +171,9 @@ pub fn explain_sources(sources: &Sources, stored: &[Source], is_admin: bool, lan
 fn who_knows(scope: &Scope, personas: &PersonaSet, language: Language) -> String {
     let who = match scope.persona.as_ref().map(|id| personas.by_id(id)) {
         None => say!(language, library::every_persona),
-        Some(Some(character)) => say!(language, library::only_persona, name = quoted(character.persona.name.as_str())),
+        Some(Some(character)) => {
+            say!(language, library::only_persona, name = inline_code(character.persona.name.as_str()))
+        }
         Some(None) => return say!(language, library::nobody),
     };
     scope.channel.map_or(who.clone(), |channel| say!(language, library::in_channel, who, channel))

@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
+use tokio::time::timeout;
 
-use crate::app::ledger::{Ledger, MoneyHold, Payer};
+use crate::app::ledger::{Ledger, Payer};
 use crate::domain::{Purpose, Timestamp, Usage, estimate_tokens};
 use crate::engine::search::{Meaning, UNRELATED_SENTENCES, Vector};
 use crate::llm::{Embedded, Embedder, LlmError};
 use crate::store::Expense;
 
 const QUESTION_TIME: Duration = Duration::from_secs(5);
+/// How much longer a question waits when running calls hold the rest of the budget.
+const BUDGET_TIME: Duration = Duration::from_secs(1);
 /// After a failure, questions go without the model for this long, so that they do not each wait for it to fail again.
 const REST: Duration = Duration::from_secs(30);
 
@@ -78,9 +81,7 @@ impl Embedding {
         if self.is_capped(payer) {
             return Err(EmbeddingError::Capped);
         }
-        let _money = self.hold_money(texts).await?;
-        let embedded = self.embedder.embed_passages(texts).await?;
-        Ok(self.book(payer, embedded, texts))
+        self.paid(payer, texts, self.embedder.embed_passages(texts)).await
     }
 
     /// `None` if the question has to be searched by words alone.
@@ -89,27 +90,43 @@ impl Embedding {
         if is_loading || self.is_capped(payer) || self.failed_at.lock().is_some_and(|at| at.elapsed() < REST) {
             return None;
         }
-        let asking = async {
-            let _money = self.hold_money(from_ref(&text)).await?;
-            Ok::<_, EmbeddingError>(self.book(payer, self.embedder.embed_question(&text).await?, from_ref(&text)))
+        let call = async {
+            let answer = timeout(QUESTION_TIME, self.embedder.embed_question(&text)).await;
+            answer.unwrap_or(Err(LlmError::Stalled(QUESTION_TIME)))
         };
-        let asking = async { tokio::try_join!(asking, self.unrelated(payer)) };
-        let cause = match tokio::time::timeout(QUESTION_TIME, asking).await {
+        let asking = async { tokio::try_join!(self.paid(payer, from_ref(&text), call), self.unrelated(payer)) };
+        let cause = match timeout(QUESTION_TIME + BUDGET_TIME, asking).await {
             Ok(Ok((mut vectors, unrelated))) => return vectors.pop().map(|vector| Meaning::new(vector, unrelated)),
-            Ok(Err(EmbeddingError::Capped)) => return None,
+            // Waiting for room in the budget is no failure of the model's.
+            Ok(Err(EmbeddingError::Capped)) | Err(_) => return None,
+            Ok(Err(EmbeddingError::Model(LlmError::Stalled(time)))) => format!("no answer in {time:?}"),
             Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("no answer in {QUESTION_TIME:?}"),
         };
         tracing::warn!(cause, "The embedding model failed. For the next {REST:?}, search is by words alone");
         *self.failed_at.lock() = Some(Instant::now());
         None
     }
 
-    async fn hold_money(&self, texts: &[String]) -> Result<Option<MoneyHold>, EmbeddingError> {
-        if self.embedder.is_builtin() {
-            return Ok(None);
-        }
-        self.ledger.hold_money(self.embedder.cost(estimate(texts))).await.map_err(|_| EmbeddingError::Capped)
+    /// Makes the call that embeds `texts`, holding its money first and booking it afterwards.
+    async fn paid(
+        &self,
+        payer: &Payer,
+        texts: &[String],
+        call: impl Future<Output = Result<Embedded, LlmError>>,
+    ) -> Result<Vec<Vector>, EmbeddingError> {
+        let embedded = if self.embedder.is_builtin() {
+            call.await?
+        } else {
+            let estimate = Usage { input: texts.iter().map(|it| estimate_tokens(it) as u64).sum(), ..Usage::default() };
+            let money = self.ledger.hold_money(self.embedder.cost(estimate)).await;
+            let _money = money.map_err(|_| EmbeddingError::Capped)?;
+            let _tokens = self.ledger.hold(payer, estimate.input);
+            let mut booking = Booking { embedding: self, payer, estimate, reported: None, is_free: false };
+            let embedded = call.await.inspect_err(|error| booking.is_free = !may_be_charged_for(error))?;
+            booking.reported = embedded.usage;
+            embedded
+        };
+        Ok(embedded.vectors.iter().map(|numbers| Vector::new(numbers)).collect())
     }
 
     /// The built-in model costs nothing, so no cap stops it.
@@ -127,22 +144,40 @@ impl Embedding {
             async || Ok(Vector::mean_likeness(&self.of_batch(payer, &UNRELATED_SENTENCES.map(String::from)).await?));
         self.unrelated.get_or_try_init(measure).await.copied()
     }
+}
 
-    fn book(&self, payer: &Payer, Embedded { vectors, usage }: Embedded, texts: &[String]) -> Vec<Vector> {
-        if !self.embedder.is_builtin() {
-            let (estimated, usage) = (usage.is_none(), usage.unwrap_or_else(|| estimate(texts)));
-            let (day, model, cost) =
-                (Timestamp::now().day(), self.embedder.name().to_owned(), self.embedder.cost(usage));
-            let (server, member) = (payer.server.id, payer.member);
-            let expense = Expense { day, server, member, purpose: Purpose::Embedding, model, usage, estimated, cost };
-            self.ledger.spend(payer, expense);
+/// Books a call when it is dropped, because a provider also charges for a call that we stopped waiting for.
+struct Booking<'a> {
+    embedding: &'a Embedding,
+    payer: &'a Payer,
+    estimate: Usage,
+    reported: Option<Usage>,
+    is_free: bool,
+}
+
+impl Drop for Booking<'_> {
+    fn drop(&mut self) {
+        if self.is_free {
+            return;
         }
-        vectors.iter().map(|numbers| Vector::new(numbers)).collect()
+        let (Embedding { embedder, ledger, .. }, usage) = (self.embedding, self.reported.unwrap_or(self.estimate));
+        let expense = Expense {
+            day: Timestamp::now().day(),
+            server: self.payer.server.id,
+            member: self.payer.member,
+            purpose: Purpose::Embedding,
+            model: embedder.name().to_owned(),
+            usage,
+            estimated: self.reported.is_none(),
+            cost: embedder.cost(usage),
+        };
+        ledger.spend(self.payer, expense);
     }
 }
 
-fn estimate(texts: &[String]) -> Usage {
-    Usage { input: texts.iter().map(|text| estimate_tokens(text) as u64).sum(), ..Usage::default() }
+/// Whether the provider took the request on. One that it turned away is free.
+fn may_be_charged_for(error: &LlmError) -> bool {
+    matches!(error, LlmError::Stalled(_) | LlmError::Endless | LlmError::Cut(_) | LlmError::Garbled(_))
 }
 
 fn may_be_the_texts_fault(error: &EmbeddingError) -> bool {

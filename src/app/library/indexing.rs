@@ -22,7 +22,7 @@ const GATHERING: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_mins(10);
 const UPKEEP: Duration = Duration::from_mins(5);
-/// Of a longer line, the start stands for the whole.
+/// Only this many tokens of a line are embedded.
 const LINE_TOKENS: usize = 500;
 
 #[derive(Default)]
@@ -163,7 +163,7 @@ impl Library {
         let Some(embedding) = &self.embedding else { return Ok(None) };
         let payer = self.payer(work.payer(), None).await?;
         if embedding.should_wait(&payer) {
-            tracing::info!(server = %payer.server.id, "Half of a cap is spent, so embedding waits. Search by words goes on");
+            tracing::info!(server = %payer.server.id, "Half of a cap is spent, or most of the budget, so embedding waits. Search by words goes on");
             work.join(&mut self.backlog.postponed.lock());
             return Ok(None);
         }

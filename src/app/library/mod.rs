@@ -56,7 +56,7 @@ impl Library {
     }
 
     /// For the operator's commands, which run no hubs. Call [`Library::save_spending`] before the end.
-    pub async fn alone(store: Store, models: &Models, settings: &Settings) -> Result<Arc<Self>> {
+    pub async fn standalone(store: Store, models: &Models, settings: &Settings) -> Result<Arc<Self>> {
         let ledger = Arc::new(Ledger::open(store.clone(), settings).await?);
         Ok(Self::new(store.clone(), models, Arc::new(Servers::new(store)), ledger))
     }

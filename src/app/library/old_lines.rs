@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Library;
 use super::collections::{IDLE, PAGE};
 use crate::app::Result;
-use crate::app::personas::off_thread;
+use crate::app::blocking::off_thread;
 use crate::domain::{HubId, Line, LineMatch, MessageId};
 use crate::engine::search::recall::{self, Reach};
 use crate::engine::search::{Meaning, Question, Vector};
@@ -72,15 +72,18 @@ impl Library {
     ) -> Result<Vec<(Line, f32)>> {
         let Reach { common, floor, matches: limit, .. } = Reach::of(question);
         let search = LineSearch { terms: question.terms(), end, common, floor, limit };
-        let mut lists = vec![self.store.match_lines(hub, &search).await?];
+        let (by_words, mut lines): (Vec<_>, Vec<_>) = self.store.match_lines(hub, &search).await?.into_iter().unzip();
+        let mut lists = vec![by_words];
         if let Some((meaning, model)) = meaning.zip(self.model()) {
             lists.push(Box::pin(self.match_meanings(hub, end, question.clone(), meaning, model)).await?);
         }
         let candidates = recall::candidates(question, &lists);
-        let ids: Vec<_> = candidates.iter().map(|&(id, _)| id).take(MOST_LINES).collect();
-        let mut lines = self.store.recalled_lines(hub, &ids).await?;
+        let ids = candidates.iter().map(|&(id, _)| id).take(MOST_LINES);
+        let unread: Vec<_> = ids.filter(|&id| lines.iter().all(|line| line.id != id)).collect();
+        lines.retain(|line| !line.withheld);
+        lines.extend(self.store.recalled_lines(hub, &unread).await?);
         let mut take = |id| lines.iter().position(|line| line.id == id).map(|at| lines.swap_remove(at));
-        Ok(candidates.into_iter().filter_map(|(id, score)| Some((take(id)?, score))).collect())
+        Ok(candidates.into_iter().take(MOST_LINES).filter_map(|(id, score)| Some((take(id)?, score))).collect())
     }
 
     async fn match_meanings(

@@ -4,13 +4,15 @@
 
 use std::sync::Arc;
 
-use super::{PersonaEditor, off_thread};
+use super::PersonaEditor;
+use crate::app::blocking::off_thread;
 use crate::app::error::refuse;
 use crate::app::frontend::{Button, ButtonStyle, File, Markup, Notice};
-use crate::app::moderation_log::{in_code, quoted};
+use crate::app::moderation_log::quoted;
 use crate::app::server::Server;
 use crate::app::{App, Result};
 use crate::cards;
+use crate::domain::quoting::inline_code;
 use crate::domain::{Card, Language, Persona, Place, Posted, ServerId, say};
 use crate::engine::character::Character;
 use crate::engine::forbidden::look_alike;
@@ -71,9 +73,11 @@ impl App {
 
     fn request(&self, server: &Server, proposal: &Proposal, persona: &Persona, language: Language) -> Notice {
         let who = self.markup(server.id, Markup::Person(proposal.creator));
-        let (name, prompt) = (in_code(&proposal.name), quoted(&server.forbidden().black_out(&persona.prompt)));
+        let (name, prompt) = (inline_code(&proposal.name), quoted(&server.forbidden().black_out(&persona.prompt)));
         let heading = match server.persona_set().by_id(&proposal.id) {
-            Some(old) => say!(language, mypersona::asks_to_change, who, old = in_code(old.persona.name.as_str()), name),
+            Some(old) => {
+                say!(language, mypersona::asks_to_change, who, old = inline_code(old.persona.name.as_str()), name)
+            }
             None => say!(language, mypersona::asks_to_add, who, name),
         };
         let button =
@@ -102,7 +106,7 @@ impl PersonaEditor {
         };
         let language = self.server.rules().moderation.log.map_or(self.language(), |log| log.language);
         let [who, whose] = [self.caller.id, proposal.creator].map(|it| self.app.markup(server, Markup::Person(it)));
-        let name = in_code(&proposal.name);
+        let name = inline_code(&proposal.name);
         if !approves {
             store.delete_proposal(server, number).await?;
             return Ok(say!(language, mypersona::rejected, who, whose, name));
@@ -117,9 +121,14 @@ impl PersonaEditor {
         let is_new = |name: &&str| present.as_ref().is_none_or(|it| it.persona.names().all(|old| old != *name));
         let is_played = |name: &&str| players.0.values().flatten().any(|it| look_alike(it.name.as_str(), name));
         if let Some(name) = card.persona.names().filter(is_new).find(is_played) {
-            refuse!(self.language(), mypersona::name_taken_since, name = in_code(name));
+            refuse!(self.language(), mypersona::name_taken_since, name = inline_code(name));
         }
         self.check_room(usize::from(present.is_none()))?;
+        if let Some(present) = &present
+            && store.take_edit_under_proposal(server, number).await?
+        {
+            refuse!(self.language(), mypersona::edited_meanwhile, name = inline_code(present.persona.name.as_str()));
+        }
         self.keep_admins_parts(&id, &mut card.persona);
         let (packed, character) =
             off_thread(move || (PackedCard::pack(&card), Arc::new(Character::new(id, card.persona)))).await;

@@ -1,6 +1,6 @@
 //! Personas that are not saved yet: written by the model, or typed into a form that was refused.
 
-use super::pending::{LIFETIME, Matter};
+use super::pending::{LIFETIME, PendingItem};
 use super::{Details, PersonaEditor, Ticket};
 use crate::app::error::refuse;
 use crate::app::ledger::Payer;
@@ -26,11 +26,11 @@ impl PersonaEditor {
     }
 
     pub fn keep_draft(&self, details: Details) -> Ticket {
-        self.keep(Matter::Draft(details))
+        self.keep(PendingItem::Draft(details))
     }
 
     pub fn kept_draft(&self, ticket: Ticket) -> Result<Details> {
-        let Some(Matter::Draft(details)) = self.kept(ticket) else {
+        let Some(PendingItem::Draft(details)) = self.kept(ticket) else {
             refuse!(self.language(), persona::draft_expired, minutes = LIFETIME.as_secs() / 60);
         };
         Ok(details)

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Origin, PersonaEditor, off_thread};
+use super::{Origin, PersonaEditor};
+use crate::app::blocking::off_thread;
 use crate::app::error::refuse;
 use crate::app::event::Attachment;
 use crate::app::{Error, Result};

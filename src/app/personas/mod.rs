@@ -21,19 +21,20 @@ use tokio::sync::Semaphore;
 
 pub use self::editing::{DEFAULT_MODEL, Details, Saved};
 pub use self::pending::Ticket;
-use self::pending::{Matter, Pending};
+use self::pending::{Pending, PendingItem};
 pub use self::removal::Restored;
 pub use self::transfer::Imported;
+use super::blocking::off_thread;
 use super::error::refuse;
 use super::event::Attachment;
 use super::frontend::{Enrolment, FrontendError, Markup};
-use super::moderation_log::in_code;
 use super::persona_set::PersonaSet;
 use super::server::Server;
 pub use super::server_personas::{Origin, Restorable};
 use super::{App, Caller, Error, Result};
 use crate::cards::{self, CardError, Note};
 use crate::domain::limits::{CARD_BYTES, GRACE, PERSONAS_PER_SERVER};
+use crate::domain::quoting::inline_code;
 use crate::domain::{Card, Language, Name, PersonaId, Place, Timestamp, say};
 use crate::engine::character::{Character, Review};
 use crate::llm::Model;
@@ -66,10 +67,10 @@ impl Drop for PersonaEditor {
     fn drop(&mut self) {
         let changes = std::mem::take(self.changes.get_mut());
         for change in [Change::Added, Change::Edited, Change::Removed] {
-            let names = changes.iter().filter(|(it, _)| *it == change).map(|(_, name)| in_code(name.as_str()));
+            let names = changes.iter().filter(|(it, _)| *it == change).map(|(_, name)| inline_code(name.as_str()));
             let names: Vec<_> = names.collect();
             if !names.is_empty() {
-                self.app.log_deed(&self.server, self.caller.id, |language| match (change, language.list(names)) {
+                self.app.log_action(&self.server, self.caller.id, |language| match (change, language.list(names)) {
                     (Change::Added, names) => say!(language, moderation::personas_added, names),
                     (Change::Edited, names) => say!(language, moderation::personas_edited, names),
                     (Change::Removed, names) => say!(language, moderation::personas_removed, names),
@@ -155,11 +156,11 @@ impl PersonaEditor {
         Error::Refused(error.explain(self.language()))
     }
 
-    fn keep(&self, matter: Matter) -> Ticket {
-        self.app.editor_state.pending.lock().keep((self.server.id, self.caller.id), matter, Timestamp::now())
+    fn keep(&self, item: PendingItem) -> Ticket {
+        self.app.editor_state.pending.lock().keep((self.server.id, self.caller.id), item, Timestamp::now())
     }
 
-    fn kept(&self, ticket: Ticket) -> Option<Matter> {
+    fn kept(&self, ticket: Ticket) -> Option<PendingItem> {
         self.app.editor_state.pending.lock().peek(self.server.id, ticket, Timestamp::now())
     }
 
@@ -226,6 +227,9 @@ impl PersonaEditor {
 
     /// The persona answers from the next line on. The caller holds the turn, and has checked the names.
     async fn save(&self, id: PersonaId, card: Card) -> Result<Arc<Character>> {
+        if self.changes_creators_parts(&id, &card.persona) {
+            self.app.store.note_edit_under_proposal(self.server.id, &id).await?;
+        }
         let (packed, character) =
             off_thread(move || (PackedCard::pack(&card), Arc::new(Character::new(id, card.persona)))).await;
         self.app.store.save_card(self.server.id, &character.id, packed?).await?;
@@ -264,15 +268,5 @@ impl PersonaEditor {
             notes.push(say!(self.language(), persona::more_notes, count));
         }
         notes.iter().fold(headline, |report, note| report + "\n- " + note)
-    }
-}
-
-/// Does slow work where it holds up no hub. A panic in it is the caller's, as if it had been done in place.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(done) => done,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is stopping, and is about to drop the caller too.
-        Err(Err(_)) => std::future::pending().await,
     }
 }

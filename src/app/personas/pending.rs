@@ -18,7 +18,7 @@ const MOST_UPLOADED_BYTES: usize = 4 * CARD_BYTES;
 pub type Ticket = u64;
 
 #[derive(Clone)]
-pub enum Matter {
+pub enum PendingItem {
     Draft(Details),
     Upload(Arc<Upload>),
 }
@@ -32,14 +32,14 @@ struct Entry {
     server: ServerId,
     member: UserId,
     since: Timestamp,
-    matter: Matter,
+    item: PendingItem,
 }
 
 impl Pending {
-    pub fn keep(&mut self, (server, member): (ServerId, UserId), matter: Matter, now: Timestamp) -> Ticket {
+    pub fn keep(&mut self, (server, member): (ServerId, UserId), item: PendingItem, now: Timestamp) -> Ticket {
         self.expire(now);
         let ticket = fastrand::u64(..);
-        self.0.push_back(Entry { ticket, server, member, since: now, matter });
+        self.0.push_back(Entry { ticket, server, member, since: now, item });
         let is_theirs = |entry: &Entry| (entry.server, entry.member) == (server, member);
         if self.0.iter().filter(|entry| is_theirs(entry)).count() > MOST_PER_MEMBER {
             self.drop_oldest(is_theirs);
@@ -53,9 +53,9 @@ impl Pending {
         ticket
     }
 
-    pub fn peek(&mut self, server: ServerId, ticket: Ticket, now: Timestamp) -> Option<Matter> {
+    pub fn peek(&mut self, server: ServerId, ticket: Ticket, now: Timestamp) -> Option<PendingItem> {
         self.expire(now);
-        self.0.iter().find(|entry| (entry.server, entry.ticket) == (server, ticket)).map(|entry| entry.matter.clone())
+        self.0.iter().find(|entry| (entry.server, entry.ticket) == (server, ticket)).map(|entry| entry.item.clone())
     }
 
     pub fn discard(&mut self, server: ServerId, ticket: Ticket) {
@@ -75,9 +75,9 @@ impl Pending {
 
 impl Entry {
     fn uploaded_bytes(&self) -> usize {
-        match &self.matter {
-            Matter::Draft(_) => 0,
-            Matter::Upload(upload) => upload.bytes.len(),
+        match &self.item {
+            PendingItem::Draft(_) => 0,
+            PendingItem::Upload(upload) => upload.bytes.len(),
         }
     }
 }
@@ -89,8 +89,8 @@ mod tests {
     const HERE: ServerId = ServerId(1);
     const START: Timestamp = Timestamp::from_millis(0);
 
-    fn draft() -> Matter {
-        Matter::Draft(Details::default())
+    fn draft() -> PendingItem {
+        PendingItem::Draft(Details::default())
     }
 
     #[test]
@@ -116,7 +116,7 @@ mod tests {
         let mut pending = Pending::default();
         let upload = Arc::new(Upload { bytes: vec![0; CARD_BYTES], ..Upload::default() });
         let written = pending.keep((HERE, UserId(1)), draft(), START);
-        let uploads = [(); 5].map(|()| pending.keep((HERE, UserId(1)), Matter::Upload(upload.clone()), START));
+        let uploads = [(); 5].map(|()| pending.keep((HERE, UserId(1)), PendingItem::Upload(upload.clone()), START));
         assert_eq!(uploads.map(|ticket| pending.peek(HERE, ticket, START).is_some()), [false, true, true, true, true]);
         assert!(pending.peek(HERE, written, START).is_some());
     }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::approval::whole_card;
-use super::{Details, PersonaEditor, Saved, off_thread};
+use super::{Details, PersonaEditor, Saved};
+use crate::app::blocking::off_thread;
 use crate::app::error::refuse;
 use crate::app::event::Attachment;
-use crate::app::moderation_log::in_code;
 use crate::app::{App, Caller, Result};
 use crate::cards::{self, Import};
 use crate::domain::limits::MIB;
+use crate::domain::quoting::inline_code;
 use crate::domain::{Card, Persona, PersonaId, ServerId, say};
 use crate::engine::character::Character;
 use crate::engine::forbidden::look_alike;
@@ -25,10 +26,11 @@ impl App {
         let (language, personas) = (caller.language, self.persona_set(server).await?);
         let approved = self.store.personas_created_by(server, caller.id).await?;
         let approved = approved.iter().filter_map(|id| personas.by_id(id));
-        let mut lines: Vec<_> =
-            approved.map(|it| say!(language, mypersona::listed, name = in_code(it.persona.name.as_str()))).collect();
+        let mut lines: Vec<_> = approved
+            .map(|it| say!(language, mypersona::listed, name = inline_code(it.persona.name.as_str())))
+            .collect();
         for proposal in self.store.proposals(server).await?.iter().filter(|it| it.creator == caller.id) {
-            let name = in_code(&proposal.name);
+            let name = inline_code(&proposal.name);
             lines.push(match personas.by_id(&proposal.id) {
                 Some(_) => say!(language, mypersona::listed_change, name),
                 None => say!(language, mypersona::listed_new, name),
@@ -59,7 +61,7 @@ impl PersonaEditor {
         let is_meant = |own: &Arc<Character>| own.persona.name.matches(name) || Some(&own.id) == present.as_ref();
         match self.own().await?.into_iter().find(is_meant) {
             Some(character) => Ok(character),
-            None => refuse!(self.language(), mypersona::not_yours, name = in_code(name)),
+            None => refuse!(self.language(), mypersona::not_yours, name = inline_code(name)),
         }
     }
 
@@ -123,7 +125,7 @@ impl PersonaEditor {
             self.app.take_down(self.server.id, &proposal).await;
         }
         self.enrol(None).await;
-        Ok(say!(self.language(), mypersona::removed, name = in_code(character.persona.name.as_str())))
+        Ok(say!(self.language(), mypersona::removed, name = inline_code(character.persona.name.as_str())))
     }
 
     /// Gives the persona the model, the tools and the place in the cast that an admin has given it, and no others.
@@ -131,6 +133,13 @@ impl PersonaEditor {
         let present = self.persona_set().by_id(id).cloned();
         let parts = present.map(|it| (it.persona.model.clone(), it.persona.tools.clone(), it.persona.order));
         (persona.model, persona.tools, persona.order) = parts.unwrap_or_default();
+    }
+
+    /// Whether `edited` differs from the present persona in a part that approving a proposal would replace.
+    pub(super) fn changes_creators_parts(&self, id: &PersonaId, edited: &Persona) -> bool {
+        let mut edited = edited.clone();
+        self.keep_admins_parts(id, &mut edited);
+        self.persona_set().by_id(id).is_some_and(|present| present.persona != edited)
     }
 
     async fn own_proposals(&self) -> Result<Vec<Proposal>> {
@@ -173,7 +182,7 @@ impl PersonaEditor {
         if let Some(replaced) = replaced {
             self.app.take_down(self.server.id, &replaced).await;
         }
-        let name = in_code(&proposal.name);
+        let name = inline_code(&proposal.name);
         let headline = if self.app.ask_for_approval(&self.server, &proposal).await? {
             say!(language, mypersona::proposed, name)
         } else {
@@ -202,10 +211,10 @@ impl PersonaEditor {
         let has = |name: &str| personas.by_id(id).is_some_and(|present| present.persona.names().any(|it| it == name));
         for name in persona.names().filter(|name| !has(name)) {
             if taken.iter().any(|taken| look_alike(taken, name)) {
-                refuse!(language, me::name_taken, name = in_code(name));
+                refuse!(language, me::name_taken, name = inline_code(name));
             }
         }
-        // These show without a model's part, in roles, webhooks and `/cast`.
+        // Names and `about` appear as written in roles, webhooks and `/cast`, where nothing blacks words out.
         let shown: Vec<_> = persona.names().chain(persona.about.as_deref()).collect();
         if self.server.forbidden().find(&shown.join("\n")).word {
             refuse!(language, me::listed_word);

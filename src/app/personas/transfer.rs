@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use super::pending::{LIFETIME, Matter};
-use super::{PersonaEditor, Ticket, off_thread};
+use super::pending::{LIFETIME, PendingItem};
+use super::{PersonaEditor, Ticket};
+use crate::app::blocking::off_thread;
 use crate::app::error::refuse;
 use crate::app::event::Attachment;
 use crate::app::frontend::File;
@@ -73,7 +74,7 @@ impl PersonaEditor {
             headlines.push(say!(language, persona::nothing_imported));
         }
         let asks = !existing.is_empty();
-        let undecided = asks.then(|| self.keep(Matter::Upload(Arc::new(Upload { existing, ..upload }))));
+        let undecided = asks.then(|| self.keep(PendingItem::Upload(Arc::new(Upload { existing, ..upload }))));
         Ok(Imported { report: self.report(headlines.join("\n"), &added, notes).await, undecided })
     }
 
@@ -203,7 +204,7 @@ impl PersonaEditor {
     }
 
     fn kept_upload(&self, ticket: Ticket) -> Result<Arc<Upload>> {
-        let Some(Matter::Upload(upload)) = self.kept(ticket) else {
+        let Some(PendingItem::Upload(upload)) = self.kept(ticket) else {
             refuse!(self.language(), persona::import_expired, minutes = LIFETIME.as_secs() / 60);
         };
         Ok(upload)

@@ -5,13 +5,14 @@ use futures_util::future::join_all;
 
 use super::environment::Services;
 use super::fetch::download;
+use crate::app::blocking::off_thread;
 use crate::app::event::{Attachment, AttachmentKind};
 use crate::app::hub::job::{FileReading, JobResult, ReadFile};
-use crate::app::personas::off_thread;
 use crate::documents;
 use crate::domain::limits::MIB;
+use crate::domain::quoting::for_inline_code;
 use crate::domain::{Language, Passage, estimate_tokens, say};
-use crate::engine::search::{Question, excerpts};
+use crate::engine::search::{Question, excerpts, fair_share};
 use crate::tools::read_document;
 
 /// Any file up to this size is tried as text, since names and media types are unreliable.
@@ -45,7 +46,7 @@ async fn content(
     tokens: usize,
     language: Language,
 ) -> Result<Content, ReadFile> {
-    let (name, is_packed) = (file.name.replace('`', "'"), documents::is_packed(&file.name, None));
+    let (name, is_packed) = (for_inline_code(&file.name), documents::is_packed(&file.name, None));
     let refusal = |reason| ReadFile { notes: vec![reason], ..ReadFile::default() };
     let is_document = is_packed || file.kind == AttachmentKind::Text || documents::is_readable(&file.name);
     let (max_bytes, limit) = if is_document {
@@ -87,21 +88,8 @@ fn fit(name: &str, content: Content, question: &Question, tokens: usize, languag
     } else {
         let passages = if passages.is_empty() { documents::split_text(&text) } else { passages };
         let ((text, shown), total) = (excerpts(&passages, question, tokens, language), passages.len());
-        notes.push(say!(language, hub::file_in_excerpts, name = name.replace('`', "'"), shown, total));
+        notes.push(say!(language, hub::file_in_excerpts, name = for_inline_code(name), shown, total));
         say!(language, prompt::excerpts_of_file, name, shown, total, text)
     };
     ReadFile { text: Some(text), notes, was_not_fetched: false }
-}
-
-/// The most that any one may take of `total`, if small ones stay whole and large ones split the rest evenly.
-fn fair_share(mut sizes: Vec<usize>, mut total: usize) -> usize {
-    sizes.sort_unstable();
-    for (index, &size) in sizes.iter().enumerate() {
-        let share = total / (sizes.len() - index);
-        if size > share {
-            return share;
-        }
-        total -= size;
-    }
-    usize::MAX
 }

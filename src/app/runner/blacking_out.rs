@@ -1,9 +1,9 @@
 //! Keeps a server's forbidden words and links out of all that a hub posts.
 
 use super::environment::Services;
+use crate::app::blocking::off_thread;
 use crate::app::frontend::{File, Markup, Notice};
 use crate::app::hub::job::Target;
-use crate::app::personas::off_thread;
 use crate::domain::{MessageId, Name, UserId, say};
 use crate::engine::forbidden::{Forbidden, Found};
 

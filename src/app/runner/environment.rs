@@ -16,9 +16,6 @@ use crate::llm::Model;
 use crate::tools::Tool;
 use crate::tools::dice::{self, DiceError, Roll};
 
-/// What a long result may take, on top of its prompt.
-const RESULT_TOKENS: u64 = 2000;
-
 /// What one hub's task and jobs work with: the app, the server's shared state, and the hub's place.
 pub struct Services {
     pub app: Arc<App>,
@@ -127,11 +124,8 @@ impl Environment for Services {
     }
 
     fn permit_team(&self, starter: UserId) -> TeamPermit {
-        let (ledger, payer) = (&self.app.ledger, self.payer(Some(starter)));
-        let wanted = self.named_model(None).context_tokens() as u64 + RESULT_TOKENS;
-        // Under a very low cap, the work must not be crowded out by its own result.
-        let tokens = ledger.limits(&payer).map(|(_, limit)| limit / 4).fold(wanted, u64::min);
-        Box::new((self.server.count_team(), ledger.hold(&payer, tokens)))
+        let hold = self.app.ledger.hold_for_result(&self.payer(Some(starter)), self.named_model(None).context_tokens());
+        Box::new((self.server.count_team(), hold))
     }
 
     fn count_turn(&self, outcome: &'static str, writing_time: Option<Duration>) {

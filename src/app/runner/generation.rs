@@ -36,7 +36,7 @@ pub async fn generate(
     spec: TurnSpec,
     mut messages: Messages,
 ) -> (Generated, Messages) {
-    let TurnSpec { model, prompt, display, speaker, prepaid, retry_if_empty, max_bytes, question, room_for_results } =
+    let TurnSpec { model, prompt, display, speaker, reserved, retry_if_empty, max_bytes, question, room_for_results } =
         spec;
     let target = &messages.target;
     let (model, payer) =
@@ -44,7 +44,7 @@ pub async fn generate(
     let request = ModelRequest {
         speaker,
         others: target.names.to_vec(),
-        prepaid,
+        reserved,
         retry_if_empty,
         max_bytes,
         takes_calls: room_for_results.is_some(),

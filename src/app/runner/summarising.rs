@@ -1,7 +1,5 @@
 //! Adds old lines to a hub's summary, at the expense of whoever wrote most of them.
 
-use std::collections::BTreeMap;
-
 use super::environment::Services;
 use crate::app::hub::WINDOW_LINES;
 use crate::app::hub::job::SummaryJob;
@@ -21,7 +19,7 @@ pub async fn summarise(services: &Services, job: &SummaryJob) -> Option<String> 
     let mut lines = lines.inspect_err(|error| tracing::warn!(%error, "Could not read the lines to summarise")).ok()?;
     let mut halvings = 0;
     loop {
-        let author = main_author(&lines);
+        let author = summary::main_author(&lines);
         match write(services, job, &lines, author.or(job.asker), job.budget >> halvings).await {
             Err(Failure::Model(LlmError::ContextOverflow)) if halvings < HALVINGS => halvings += 1,
             // Nobody else should pay for these lines, nor go without a summary because of them. Recall still has them.
@@ -32,15 +30,6 @@ pub async fn summarise(services: &Services, job: &SummaryJob) -> Option<String> 
             outcome => return outcome.ok(),
         }
     }
-}
-
-/// The member who wrote or set off the most text.
-fn main_author(lines: &[Line]) -> Option<UserId> {
-    let mut bytes = BTreeMap::<UserId, usize>::new();
-    for (owner, line) in lines.iter().filter_map(|line| Some((line.owner?, line))) {
-        *bytes.entry(owner).or_default() += line.text.len();
-    }
-    bytes.into_iter().max_by_key(|&(_, bytes)| bytes).map(|(owner, _)| owner)
 }
 
 async fn write(

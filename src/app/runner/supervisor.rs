@@ -12,7 +12,7 @@ use super::fetch;
 use super::inbox::Inbox;
 use super::task::Task;
 use crate::app::frontend::{ChannelInfo, Notice};
-use crate::app::hub::{Hub, HubEvent, Input};
+use crate::app::hub::{Hub, HubEvent, Input, Stored};
 use crate::app::metrics::Counted;
 use crate::app::{App, Error, Result};
 use crate::domain::{Language, Place};
@@ -29,6 +29,7 @@ struct RestartState {
     place: Place,
     inbox: Arc<Inbox>,
     is_verified: bool,
+    may_be_stored: bool,
     /// Somebody may be waiting for an answer.
     was_addressed: bool,
     language: Language,
@@ -45,11 +46,13 @@ struct FailureCounts {
 
 /// Runs a hub until it is idle. If it gives up, the next input starts it again.
 ///
-/// `is_verified` says that no event was missed since the hub was last in memory.
-pub async fn supervise(app: Arc<App>, place: Place, inbox: Arc<Inbox>, is_verified: bool) {
+/// `is_verified` says that no event was missed since the hub was last in memory. Unless it `may_be_stored`, it
+/// starts empty, which spares a new channel one query.
+pub async fn supervise(app: Arc<App>, place: Place, inbox: Arc<Inbox>, is_verified: bool, may_be_stored: bool) {
     let _active = Counted::new(&app.metrics.active_hubs);
     let (language, counts) = Default::default();
-    let mut state = RestartState { app, place, inbox, is_verified, was_addressed: false, language, counts };
+    let mut state =
+        RestartState { app, place, inbox, is_verified, may_be_stored, was_addressed: false, language, counts };
     loop {
         match AssertUnwindSafe(state.run().boxed()).catch_unwind().await {
             Ok(Ok(())) => break,
@@ -79,7 +82,9 @@ impl RestartState {
     async fn run(&mut self) -> Result<()> {
         let server = Box::pin(self.app.server(self.place.server)).await?;
         let services = Arc::new(Services { app: self.app.clone(), server, place: self.place });
-        let stored = Box::pin(fetch::stored_hub(&services)).await?;
+        // By the time of a restart, it may have saved itself.
+        let may_be_stored = std::mem::replace(&mut self.may_be_stored, true);
+        let stored = if may_be_stored { Box::pin(fetch::stored_hub(&services)).await? } else { Stored::default() };
         let hub = {
             let cx = services.context(ChannelInfo::default());
             let mut hub = Hub::load(&cx, stored, self.is_verified);

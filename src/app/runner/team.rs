@@ -5,6 +5,7 @@ use super::fetch;
 use crate::app::Result;
 use crate::app::hub::job::{Gathered, Gathering, JobResult};
 use crate::domain::{Language, MessageId, say};
+use crate::engine::search::best_of_each;
 use crate::engine::team::{Program, Talk, TestRun};
 
 const TALK_LINES: u32 = 50;
@@ -18,20 +19,13 @@ pub async fn gather(services: &Services, Gathering { character, look_ups, talk }
     if let Some(Talk { hub, before }) = talk {
         gathered.talk = app.store.lines(hub, MessageId::default(), before, TALK_LINES).await?;
     }
-    let mut ranked = Vec::new();
+    let mut lists = Vec::new();
     for look_up in look_ups {
         let found = app.library.look_up(*place, &services.payer(Some(look_up.member)), look_up).await?;
-        ranked.extend(found.passages.into_iter().enumerate());
+        lists.push(found.passages);
         gathered.knowledge.books = found.books;
     }
-    // The best passage of every query comes before the second best of any.
-    ranked.sort_by_key(|&(rank, _)| rank);
-    let passages = &mut gathered.knowledge.passages;
-    for (_, source) in ranked {
-        if passages.len() < PASSAGES && !passages.contains(&source) {
-            passages.push(source);
-        }
-    }
+    gathered.knowledge.passages = best_of_each(lists, PASSAGES);
     Ok(JobResult::Gathered(Box::new(gathered)))
 }
 

@@ -45,6 +45,12 @@ pub async fn choose(dialogue: &mut Dialogue, env: &Env) -> anyhow::Result<Change
             if let Some(tokens) = env.text("LLM_CONTEXT_TOKENS").filter(|_| !changes.is_empty()) {
                 print(&format!("LLM_CONTEXT_TOKENS stays at {tokens}. Lower it if this model's window is smaller."));
             }
+            if let Some(prices) = env.text("LLM_PRICES").filter(|_| !changes.is_empty()) {
+                print(&format!(
+                    "Warning: LLM_PRICES stays at {prices}. If this model's prices differ, change it in .env, or the \
+                     costs and MONTHLY_BUDGET will be counted wrongly."
+                ));
+            }
             return save(env, &changes).map(|()| changes);
         }
         draft.settings = trial;

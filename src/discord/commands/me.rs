@@ -28,13 +28,13 @@ pub async fn handle(app: &Arc<App>, interaction: &Interaction) -> Result<Answer>
     let text = match interaction.path.as_str() {
         "me set" => {
             let character = (interaction.text("name").unwrap_or_default(), interaction.words("description"));
-            app.set_character(place, &caller, character, here).await?
+            app.set_player_character(place, &caller, character, here).await?
         }
-        "me show" => match app.list_characters(place.server, &caller).await? {
+        "me show" => match app.list_player_characters(place.server, &caller).await? {
             characters if characters.is_empty() => say!(caller.language, me::nobody),
             characters => say!(caller.language, me::shown, characters = characters.join("\n")),
         },
-        "me clear" => app.clear_characters(place, &caller, interaction.user("member"), here).await?,
+        "me clear" => app.clear_player_characters(place, &caller, interaction.user("member"), here).await?,
         _ => return Err(interaction.unknown()),
     };
     Ok(text.into())

@@ -112,10 +112,10 @@ pub async fn run(app: Arc<App>, interaction: Interaction) {
 
 async fn answer(app: &Arc<App>, interaction: &Interaction) -> Result<(), FrontendError> {
     let language = interaction.language;
-    let mut handling = pin!(async {
+    let mut handling = pin!(app.unless_closed(async {
         refuse_if_blocked(app, interaction).await?;
-        route(app, interaction).await
-    });
+        Box::pin(route(app, interaction)).await
+    }));
     let outcome = match tokio::time::timeout(PROMPT, &mut handling).await {
         Ok(outcome) => outcome,
         Err(_) if interaction.kind == InteractionKind::Autocomplete => Ok(Answer::Choices(Vec::new())),

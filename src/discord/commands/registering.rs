@@ -4,8 +4,8 @@ use serde_json::json;
 use serenity::all::{CreateCommand, InstallationContext, InteractionContext};
 
 use super::definitions;
+use crate::app::blocking::off_thread;
 use crate::app::frontend::FrontendError;
-use crate::app::personas::off_thread;
 use crate::discord::Discord;
 use crate::discord::rest::Route;
 

@@ -28,6 +28,19 @@ pub fn excerpts(passages: &[Passage], question: &Question, tokens: usize, langua
     (chosen.iter().map(|(_, entry)| entry.as_str()).collect::<Vec<_>>().join("\n"), chosen.len())
 }
 
+/// The most that any one file may take of `total`, if small ones stay whole and large ones split the rest evenly.
+pub fn fair_share(mut sizes: Vec<usize>, mut total: usize) -> usize {
+    sizes.sort_unstable();
+    for (index, &size) in sizes.iter().enumerate() {
+        let share = total / (sizes.len() - index);
+        if size > share {
+            return share;
+        }
+        total -= size;
+    }
+    usize::MAX
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,9 +13,9 @@ mod signs;
 pub mod terms;
 mod words;
 
-pub use self::attachment::excerpts;
+pub use self::attachment::{excerpts, fair_share};
 pub use self::everyday::is_everyday;
 pub use self::meaning::{Meaning, UNRELATED_SENTENCES, Vector};
-pub use self::passages::{Searchable, best_passages};
+pub use self::passages::{Searchable, best_of_each, best_passages};
 pub use self::question::Question;
 pub use self::words::{WordIndex, WordIndexBuilder};

@@ -80,6 +80,19 @@ fn floors(question: &Question) -> (f32, f32) {
     }
 }
 
+/// Merges the results of several queries, each once. The best of every query comes before the second best of any.
+pub fn best_of_each<T: PartialEq>(lists: Vec<Vec<T>>, most: usize) -> Vec<T> {
+    let mut ranked: Vec<_> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
+    let mut best = Vec::new();
+    for (_, found) in ranked {
+        if best.len() < most && !best.contains(&found) {
+            best.push(found);
+        }
+    }
+    best
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

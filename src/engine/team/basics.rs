@@ -104,6 +104,16 @@ impl Basics {
         self.language
     }
 
+    /// What the status says of a run that is paused or ending. `None` while it is at work.
+    pub(super) fn state_unless_working(&self, is_writing_result: bool) -> Option<String> {
+        match &self.ending {
+            _ if self.paused => Some(say!(self.language, roleplay::paused)),
+            _ if is_writing_result => Some(say!(self.language, roleplay::writing)),
+            Some(ending) => Some(ending.explain(self.language)),
+            None => self.wrapping_up.then(|| say!(self.language, roleplay::wrapping_up)),
+        }
+    }
+
     pub fn task(&self) -> &str {
         &self.task
     }

@@ -11,7 +11,7 @@ fn refusal(status: u16, message: &str) -> Reply {
 }
 
 async fn assert_all(status: u16, expected: ModelFault, messages: &[&str]) {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     for message in messages {
         assert_eq!(rig.error(refusal(status, message)).await.fault(), expected, "{message}");
     }
@@ -88,7 +88,7 @@ fn can_afford(tokens: u64) -> Reply {
 #[tokio::test]
 async fn an_account_that_cannot_afford_the_longest_reply_gets_a_shorter_one() {
     for (keys, field) in [("", "max_tokens"), ("extra_body.max_completion_tokens = 64000", "max_completion_tokens")] {
-        let rig = Rig::with("openrouter", keys, &[]).await;
+        let rig = Rig::with("openrouter", keys, &[]);
         rig.server.queue(can_afford(5000));
         rig.server.queue(can_afford(2000));
         assert_eq!([rig.text("Brief.").await, rig.text("Topped up.").await], ["Brief.", "Topped up."]);
@@ -100,7 +100,7 @@ async fn an_account_that_cannot_afford_the_longest_reply_gets_a_shorter_one() {
 #[tokio::test]
 async fn too_little_for_a_reply_is_no_credit_and_so_is_a_refusal_that_persists() {
     for (affordable, requests) in [(0, 1), (40, 1), (5000, 2)] {
-        let rig = Rig::new("openrouter").await;
+        let rig = Rig::new("openrouter");
         rig.server.respond(move |_| can_afford(affordable));
         assert_eq!(hear(&rig.model, &question("hello")).await.error.unwrap().fault(), ModelFault::OutOfCredit);
         assert_eq!(rig.server.requests().len(), requests);

@@ -92,7 +92,7 @@ fn the_identity_follows_the_model_and_not_its_key() {
 
 #[tokio::test]
 async fn texts_with_the_same_words_or_synonyms_are_close() {
-    let server = ModelServer::start().await;
+    let server = ModelServer::start();
     server.treat_as_same("automobile", "car");
     server.treat_as_same("汽车", "car");
     let embedder = embedder_at(&server.base_url(), "", &[]);
@@ -109,7 +109,7 @@ async fn texts_with_the_same_words_or_synonyms_are_close() {
 
 #[tokio::test]
 async fn no_request_is_one_that_a_provider_refuses() {
-    let server = ModelServer::start().await;
+    let server = ModelServer::start();
     let embedder = embedder_at(&server.base_url(), "", &[]);
     let texts = [String::new(), " \n".into(), format!("a{}", "茶".repeat(50_000))];
     assert_eq!(embedder.embed_passages(&texts).await.unwrap().vectors.len(), 3);
@@ -175,7 +175,7 @@ async fn an_answer_that_cannot_be_right_is_an_error() {
 
 #[tokio::test]
 async fn failures_are_classed_as_a_chat_models_are_and_pass() {
-    let server = ModelServer::start().await;
+    let server = ModelServer::start();
     let error = embedder_at(&server.base_url(), "", &[("KEY", "sk-wrong")]).embed_question("tea").await.unwrap_err();
     assert!(matches!(error, LlmError::BadKey { .. }) && !error.to_string().contains("sk-wrong"), "{error}");
 

@@ -24,7 +24,7 @@ async fn a_length_limit_or_a_filter_is_reported_after_the_text_and_the_count() {
     let length = ["length", "max_tokens", "MAX_TOKENS", "model_length", "model_context_window_exceeded"];
     let filter = ["content_filter", "content_filter: RECITATION", "content_filtered", "sensitive", "SAFETY", "refusal"];
     for api in ["openai", "anthropic"] {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         for (reasons, error) in [(&length[..], LlmError::Length), (&filter, LlmError::Moderated)] {
             for reason in reasons {
                 let heard = rig.play(Reply::text("Oolong is").usage(30, 0, 9).finish(reason)).await;
@@ -41,7 +41,7 @@ async fn a_length_limit_or_a_filter_is_reported_after_the_text_and_the_count() {
 
 #[tokio::test]
 async fn a_count_in_or_after_an_error_is_kept() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let (usage, error) = (json!({"prompt_tokens": 40, "completion_tokens": 12}), json!({"code": 402, "message": "No"}));
     let failed = json!({"choices": [{"finish_reason": "error"}]});
     for reply in [
@@ -56,7 +56,7 @@ async fn a_count_in_or_after_an_error_is_kept() {
 
 #[tokio::test]
 async fn a_token_limit_inside_a_stream_is_the_replys_unless_it_names_the_prompt() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let error = |message| json!({"code": 400, "message": message});
     for (reply, expected) in [
         (Reply::empty().error(error("Token limit reached")), LlmError::Length),
@@ -69,7 +69,7 @@ async fn a_token_limit_inside_a_stream_is_the_replys_unless_it_names_the_prompt(
 
 #[tokio::test]
 async fn reasoning_is_passed_on_once_for_counting_wherever_it_comes() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let parts = json!([{"type": "text", "text": "Hmm."}]);
     for thought in [
         json!({"reasoning_content": "Hmm."}),
@@ -85,7 +85,7 @@ async fn reasoning_is_passed_on_once_for_counting_wherever_it_comes() {
 
 #[tokio::test]
 async fn a_whole_message_is_read_only_where_no_delta_has_the_text() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let both = |piece, whole| json!({"choices": [{"delta": {"content": piece}, "message": {"content": whole}}]});
     let whole = json!({"choices": [{"message": {"content": "Green tea"}}]});
     for reply in [
@@ -99,7 +99,7 @@ async fn a_whole_message_is_read_only_where_no_delta_has_the_text() {
 
 #[tokio::test]
 async fn the_refusal_field_is_a_refusal_unless_it_is_empty() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let refusal = |words| delta(&json!({"content": null, "refusal": words}));
     let usage = json!({"usage": {"prompt_tokens": 20, "completion_tokens": 3}});
     let heard = rig.play(events([refusal("I will"), refusal(" not."), stop(), usage])).await;
@@ -110,7 +110,7 @@ async fn the_refusal_field_is_a_refusal_unless_it_is_empty() {
 
 #[tokio::test]
 async fn a_count_is_read_wherever_it_is_and_an_odd_one_costs_no_text() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let counts = json!({"prompt_tokens": 9, "completion_tokens": 4, "prompt_tokens_details": {"cached_tokens": 150}});
     let text = json!([{"delta": {"content": "Yes."}}]);
     let counted = Some(Usage { input: 9, cached: 9, output: 4 });
@@ -127,7 +127,7 @@ async fn a_count_is_read_wherever_it_is_and_an_odd_one_costs_no_text() {
 
 #[tokio::test]
 async fn a_stream_has_started_and_a_refusal_or_a_web_page_has_not() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let error = json!({"message": "No"});
     for (reply, started) in [
         (Reply::empty().error(error.clone()), true),

@@ -17,7 +17,7 @@ const IMPATIENT: &[(&str, &str)] = &[("LLM_TIMEOUT", "0.2")];
 #[tokio::test]
 async fn a_reply_streams_without_its_reasoning_and_calls_share_a_connection() {
     for api in APIS {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         for _ in 0..3 {
             let heard = rig.play(Reply::empty().reasoning("Hmm.").then("Good ").then("茶.").usage(90, 60, 7)).await;
             assert_eq!((heard.text.as_str(), heard.error), ("Good 茶.", None));
@@ -31,7 +31,7 @@ async fn a_reply_streams_without_its_reasoning_and_calls_share_a_connection() {
 #[tokio::test]
 async fn text_arrives_before_the_reply_ends_and_dropping_the_stream_hangs_up() {
     for api in APIS {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         rig.server.queue(Reply::text("First").hold(&Gate::new()).without_usage());
         let mut stream = rig.model.stream(&question("hello"));
         assert_eq!(stream.next().await, Some(Ok(Chunk::Started)));
@@ -44,7 +44,7 @@ async fn text_arrives_before_the_reply_ends_and_dropping_the_stream_hangs_up() {
 #[tokio::test]
 async fn only_text_keeps_a_call_alive() {
     for api in APIS {
-        let rig = Rig::with(api, "", IMPATIENT).await;
+        let rig = Rig::with(api, "", IMPATIENT);
         let slowly = |reply: Reply| reply.paced(Duration::from_millis(20));
         for reply in [
             Reply::empty().stall(),
@@ -61,7 +61,7 @@ async fn only_text_keeps_a_call_alive() {
 
 #[tokio::test]
 async fn the_timeout_starts_again_with_each_chunk() {
-    let rig = Rig::with("openai", "", &[("LLM_TIMEOUT", "100")]).await;
+    let rig = Rig::with("openai", "", &[("LLM_TIMEOUT", "100")]);
     let gates = [Gate::new(), Gate::new()];
     rig.server.queue(Reply::text("a").hold(&gates[0]).then("b").hold(&gates[1]).then("c"));
     let mut stream = rig.model.stream(&question("hello"));
@@ -80,7 +80,7 @@ async fn the_timeout_starts_again_with_each_chunk() {
 #[tokio::test]
 async fn a_stream_without_its_ending_was_cut() {
     for api in APIS {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         for reply in [Reply::text("Half a").cut(), Reply::text("Half a").close()] {
             let heard = rig.play(reply).await;
             assert_eq!(heard.text, "Half a");
@@ -91,7 +91,7 @@ async fn a_stream_without_its_ending_was_cut() {
 
 #[tokio::test]
 async fn a_finished_reply_stands_whatever_happens_to_the_connection() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let finished = || Reply::text("Whole.").bytes("data: {\"choices\":[{\"finish_reason\":\"a_new_one\"}]}\n\n");
     for reply in [finished().cut(), finished().stall(), finished().garbage().close()] {
         assert_eq!(rig.text(reply).await, "Whole.");
@@ -102,7 +102,7 @@ async fn a_finished_reply_stands_whatever_happens_to_the_connection() {
 #[tokio::test]
 async fn an_error_inside_a_200_is_an_error() {
     for api in APIS {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         let error = json!({"type": "server_error", "message": "boom"});
         let body = json!({"type": "error", "error": error});
         let not_streamed = Reply::status(200, body).header("content-type", "application/json");
@@ -118,7 +118,7 @@ async fn an_error_inside_a_200_is_an_error() {
 #[tokio::test]
 async fn garbage_is_an_error_and_never_text() {
     for api in APIS {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         let page = Reply::status(200, "<html>Sign in</html>").header("content-type", "text/html; charset=utf-8");
         for reply in [Reply::empty().garbage(), Reply::raw([&b"data: \xff\xfe\n\n"[..]]), page] {
             let heard = rig.play(reply).await;
@@ -131,7 +131,7 @@ async fn garbage_is_an_error_and_never_text() {
 async fn endless_output_of_any_kind_is_stopped() {
     let block = "x".repeat(16 * 1024);
     for api in APIS {
-        let rig = Rig::new(api).await;
+        let rig = Rig::new(api);
         let heard = rig.play(Reply::empty().endless(&block)).await;
         assert_eq!((heard.text.len(), heard.error), (limits::REPLY_BYTES, Some(LlmError::Endless)));
         for reply in [
@@ -149,7 +149,7 @@ async fn endless_output_of_any_kind_is_stopped() {
 
 #[tokio::test]
 async fn lines_and_characters_may_be_split_anywhere() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let body =
         "\u{FEFF}data:{\"choices\":[{\"delta\":{\"content\":\"你好🍵\"}}]}\r\n\r\ndata:\r\n\r\ndata: [DONE]\r\n\r\n";
     assert_eq!(rig.text(Reply::raw(body.bytes().map(|byte| vec![byte]))).await, "你好🍵");
@@ -157,14 +157,14 @@ async fn lines_and_characters_may_be_split_anywhere() {
 
 #[tokio::test]
 async fn a_server_that_does_not_stream_still_answers() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let body = json!({"choices": [{"message": {"content": "All at once."}, "finish_reason": "stop"}]});
     assert_eq!(rig.text(Reply::status(200, body).header("content-type", "application/json")).await, "All at once.");
 }
 
 #[tokio::test]
 async fn a_rate_limit_is_waited_out_unless_the_wait_is_too_long() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let error = rig.error(Reply::rate_limited(Duration::from_millis(1200))).await;
     assert!((1200..=1500).contains(&error.retry_after(1).unwrap().as_millis()));
     assert!(error.retry_after(3).is_some());
@@ -182,7 +182,7 @@ async fn a_rate_limit_is_waited_out_unless_the_wait_is_too_long() {
 
 #[tokio::test]
 async fn passing_faults_get_three_attempts_and_lasting_ones_get_one() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let error = rig.error(Reply::status(502, "<html>Bad Gateway</html>")).await;
     assert!(error.retry_after(1) < error.retry_after(2) && error.retry_after(1).is_some());
     assert_eq!([error.retry_after(3), error.retry_after(u32::MAX)], [None, None]);
@@ -194,20 +194,20 @@ async fn passing_faults_get_three_attempts_and_lasting_ones_get_one() {
 #[tokio::test]
 async fn a_key_that_the_provider_repeats_reaches_neither_log_nor_room() {
     for api in APIS {
-        let rig = Rig::with(api, "", &[("KEY", "sk-wrong-1234")]).await;
+        let rig = Rig::with(api, "", &[("KEY", "sk-wrong-1234")]);
         let error = hear(&rig.model, &question("hello")).await.error.unwrap();
         assert_eq!(rig.server.take_violations(), ["Incorrect API key provided: sk-wrong-1234"]);
         assert!(error.to_string().ends_with("Incorrect API key provided: [secret]"), "{error}");
         assert!(error.explain(Language::Chinese).contains("teahouse doctor"));
     }
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let error = rig.error(Reply::raw([format!("data: \u{1b}[2J{API_KEY}\n\n")])).await;
     assert_eq!(error, LlmError::Garbled("an event of 32 bytes".into()));
 }
 
 #[tokio::test]
 async fn a_redirect_is_not_followed_with_the_key() {
-    let (rig, elsewhere) = (Rig::new("anthropic").await, ModelServer::start().await);
+    let (rig, elsewhere) = (Rig::new("anthropic"), ModelServer::start());
     let error = rig.error(Reply::status(307, "").header("location", elsewhere.base_url() + "/messages")).await;
     assert!(matches!(error, LlmError::Refused(_)), "{error}");
     assert_eq!(elsewhere.connections(), 0);
@@ -226,7 +226,7 @@ async fn a_server_that_is_down_is_unreachable_and_its_address_is_not_logged() {
 
 #[tokio::test]
 async fn a_connection_that_the_server_closed_is_replaced_at_once() {
-    let server = ModelServer::start().await;
+    let server = ModelServer::start();
     server.queue("Second try.");
     let behind = url::Url::parse(&server.base_url()).unwrap().socket_addrs(|| None).unwrap()[0];
     let door = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -241,7 +241,7 @@ async fn a_connection_that_the_server_closed_is_replaced_at_once() {
 
 #[tokio::test]
 async fn a_local_server_lists_its_models() {
-    let server = ModelServer::start().await;
+    let server = ModelServer::start();
     assert!(list_models(&server.base_url()).await.unwrap_err().to_string().contains("HTTP 401"));
     server.accept_any_key();
     assert_eq!(list_models(&server.base_url()).await.unwrap(), [MODEL]);
@@ -250,7 +250,7 @@ async fn a_local_server_lists_its_models() {
 /// With this many under way, each is read in batches.
 #[tokio::test]
 async fn a_hundred_replies_at_once_come_whole_and_a_cut_among_them_is_noticed() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let answer = |number: &str| format!("Reply {number} goes on, word by word, well past its first words. ").repeat(2);
     rig.server.respond(move |request| {
         let reply = Reply::words(&answer(request.last())).paced(Duration::from_millis(10));

@@ -70,13 +70,13 @@ struct Rig {
 }
 
 impl Rig {
-    async fn new(provider: &str) -> Self {
-        Self::with(provider, "", &[]).await
+    fn new(provider: &str) -> Self {
+        Self::with(provider, "", &[])
     }
 
     /// `keys` are further lines for the model's entry in the models file.
-    async fn with(provider: &str, keys: &str, settings: &[(&str, &str)]) -> Self {
-        let server = ModelServer::start().await;
+    fn with(provider: &str, keys: &str, settings: &[(&str, &str)]) -> Self {
+        let server = ModelServer::start();
         let url = server.base_url();
         let file =
             format!("[models.m]\nprovider='{provider}'\nbase_url='{url}'\napi_key_env='KEY'\nmodel='x-1'\n{keys}");

@@ -24,7 +24,7 @@ async fn every_api_is_sent_the_same_conversation() {
     let ends_on_assistant = long.clone();
     long.push(Role::User, "Cy: three");
     for provider in ["openai", "anthropic"] {
-        let rig = Rig::new(provider).await;
+        let rig = Rig::new(provider);
         for base in [&long, &ends_on_assistant, &Prompt::default()] {
             for cue in ["", "Answer Cy."] {
                 let mut prompt = base.clone();
@@ -47,7 +47,7 @@ async fn only_a_vision_model_is_sent_pictures() {
     let image = Image { media_type: "image/png".into(), bytes: vec![137, 80, 78, 71] };
     for provider in ["openai", "anthropic"] {
         for (keys, images) in [("vision = true", vec![image.clone()]), ("", vec![])] {
-            let rig = Rig::with(provider, keys, &[]).await;
+            let rig = Rig::with(provider, keys, &[]);
             rig.ask(&prompt, "A cat.").await;
             let request = rig.server.request(0).await;
             assert_eq!((&request.images, request.last()), (&images, "Bob: what is this?"));
@@ -57,7 +57,7 @@ async fn only_a_vision_model_is_sent_pictures() {
 
 #[tokio::test]
 async fn every_wording_of_an_overflow_is_recognised() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     for reply in [
         refusal(400, "context_length_exceeded", "Too long."),
         refusal(400, Value::Null, "This model's Maximum Context Length is 65536 tokens."),
@@ -75,14 +75,14 @@ async fn every_wording_of_an_overflow_is_recognised() {
     let per_minute = rig.error(refusal(429, 429, "Your input token count per minute is too high")).await;
     assert!(matches!(per_minute, LlmError::RateLimited { .. }));
 
-    let rig = Rig::new("anthropic").await;
+    let rig = Rig::new("anthropic");
     rig.server.limit_context(3);
     assert_eq!(hear(&rig.model, &question("hello")).await.error, Some(LlmError::ContextOverflow));
 }
 
 #[tokio::test]
 async fn dashscope_has_its_own_meanings_for_quota_moderation_and_keys() {
-    let rig = Rig::with("dashscope", "extra_body = { enable_thinking = false }", &[]).await;
+    let rig = Rig::with("dashscope", "extra_body = { enable_thinking = false }", &[]);
     for code in ["insufficient_quota", "limit_requests", "limit_burst_rate"] {
         assert!(rig.error(refusal(429, code, "You exceeded your current quota")).await.retry_after(1).is_some());
     }
@@ -100,7 +100,7 @@ async fn dashscope_has_its_own_meanings_for_quota_moderation_and_keys() {
 
 #[tokio::test]
 async fn openai_is_sent_no_optional_field_and_its_quota_is_billing() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     assert!(matches!(rig.error(refusal(429, "insufficient_quota", "")).await, LlmError::OutOfCredit(_)));
     assert!(matches!(rig.error(refusal(404, "model_not_found", "")).await, LlmError::UnknownModel(_)));
     assert_eq!(rig.error(Reply::text("So").finish("content_filter")).await, LlmError::Moderated);
@@ -112,7 +112,7 @@ async fn openai_is_sent_no_optional_field_and_its_quota_is_billing() {
 #[tokio::test]
 async fn a_model_that_refuses_a_temperature_answers_without_it_from_then_on() {
     for provider in ["openai", "anthropic"] {
-        let rig = Rig::new(provider).await;
+        let rig = Rig::new(provider);
         rig.server.respond(|request| match request.body["temperature"].as_f64() {
             Some(temperature) if temperature < 1.0 => refusal(400, "unsupported_value", "'temperature' must be 1"),
             _ => Reply::text("Fine."),
@@ -129,14 +129,14 @@ async fn a_model_that_refuses_a_temperature_answers_without_it_from_then_on() {
 
 #[tokio::test]
 async fn a_refusal_that_echoes_the_prompt_is_not_quoted() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let body = json!({"detail": [{"loc": ["body", "messages"], "msg": "Field required", "input": "saffron"}]});
     assert_eq!(rig.error(Reply::status(422, body)).await, LlmError::Refused("HTTP 422 Field required".into()));
 }
 
 #[tokio::test]
 async fn a_refusal_that_persists_is_reported() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     rig.server.respond(|_| refusal(400, 400, "stream_options is wrong"));
     assert!(matches!(hear(&rig.model, &question("hello")).await.error, Some(LlmError::Refused(_))));
     assert_eq!(rig.server.requests().len(), 2);
@@ -145,7 +145,7 @@ async fn a_refusal_that_persists_is_reported() {
 
 #[tokio::test]
 async fn anthropic_caches_all_but_the_new_lines_of_a_growing_conversation() {
-    let rig = Rig::new("anthropic").await;
+    let rig = Rig::new("anthropic");
     let mut prompt = question(&"Bob: a long story. ".repeat(300));
     let mut history_tokens = 0;
     // How many lines are said before each turn, and whether the persona's last answer was kept.
@@ -167,7 +167,7 @@ async fn anthropic_caches_all_but_the_new_lines_of_a_growing_conversation() {
 
 #[tokio::test]
 async fn anthropic_counts_cache_writes_as_input_and_tells_a_cap_from_a_rate_limit() {
-    let rig = Rig::new("anthropic").await;
+    let rig = Rig::new("anthropic");
     let usage = json!({"input_tokens": 5, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 100});
     let start = event(&json!({"type": "message_start", "message": {"usage": usage}}));
     let end =
@@ -190,7 +190,7 @@ async fn anthropic_counts_cache_writes_as_input_and_tells_a_cap_from_a_rate_limi
 
 #[tokio::test]
 async fn gemini_wraps_errors_in_an_array_and_puts_the_wait_in_the_body() {
-    let rig = Rig::new("gemini").await;
+    let rig = Rig::new("gemini");
     let details = json!([{"@type": "QuotaFailure"}, {"@type": "RetryInfo", "retryDelay": "2.5s"}]);
     let body =
         json!([{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Quota", "details": details}}]);
@@ -207,7 +207,7 @@ async fn gemini_wraps_errors_in_an_array_and_puts_the_wait_in_the_body() {
 
 #[tokio::test]
 async fn deepseek_waits_in_comments_and_fails_by_finish_reason() {
-    let rig = Rig::with("deepseek", "extra_body.thinking.type = 'disabled'", &[]).await;
+    let rig = Rig::with("deepseek", "extra_body.thinking.type = 'disabled'", &[]);
     let usage = json!({"usage": {"prompt_tokens": 50, "completion_tokens": 2, "prompt_cache_hit_tokens": 32}});
     let heard =
         rig.play(Reply::empty().bytes(": keep-alive\n\n").then("Hi").bytes(event(&usage)).without_usage()).await;
@@ -222,7 +222,7 @@ async fn deepseek_waits_in_comments_and_fails_by_finish_reason() {
 
 #[tokio::test]
 async fn openrouter_gives_numeric_codes_before_or_after_the_200() {
-    let rig = Rig::new("openrouter").await;
+    let rig = Rig::new("openrouter");
     for (code, message, start) in [
         (402, "More credits needed", "the account has no credit"),
         (403, "Your input was flagged", "the provider's content filter"),
@@ -242,7 +242,7 @@ async fn openrouter_gives_numeric_codes_before_or_after_the_200() {
 
 #[tokio::test]
 async fn ollama_gets_a_budget_within_its_silent_window() {
-    let rig = Rig::with("ollama", "", &[("LLM_CONTEXT_TOKENS", "100000")]).await;
+    let rig = Rig::with("ollama", "", &[("LLM_CONTEXT_TOKENS", "100000")]);
     assert_eq!(rig.model.context_tokens(), 3000);
     let missing = Reply::status(404, json!({"error": "model 'x-1' not found"}));
     assert_eq!(rig.error(missing).await, LlmError::UnknownModel("HTTP 404 model 'x-1' not found".into()));
@@ -250,7 +250,7 @@ async fn ollama_gets_a_budget_within_its_silent_window() {
 
 #[tokio::test]
 async fn llama_cpp_templates_without_a_system_role_get_it_in_the_first_message() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     rig.server.queue(refusal(500, 500, "Conversation roles must alternate user/assistant/user/assistant/..."));
     assert_eq!([rig.text("One.").await, rig.text("Two.").await], ["One.", "Two."]);
     let request = rig.server.request(2).await;
@@ -259,7 +259,7 @@ async fn llama_cpp_templates_without_a_system_role_get_it_in_the_first_message()
 
 #[tokio::test]
 async fn vllm_reasoning_is_dropped_and_may_use_up_the_whole_reply() {
-    let rig = Rig::with("openai", "extra_body.chat_template_kwargs = { enable_thinking = true }", &[]).await;
+    let rig = Rig::with("openai", "extra_body.chat_template_kwargs = { enable_thinking = true }", &[]);
     let thought = event(&json!({"choices": [{"delta": {"reasoning": "Hmm", "content": null}, "finish_reason": ""}]}));
     assert_eq!(rig.text(Reply::empty().bytes(thought.clone()).then("Yes.")).await, "Yes.");
     assert_eq!(rig.error(Reply::empty().bytes(thought.clone()).finish("length")).await, LlmError::Length);

@@ -40,7 +40,7 @@ fn the_provider_follows_from_the_name_the_address_or_the_one_key() {
 
 #[tokio::test]
 async fn the_right_key_goes_to_the_right_api() {
-    let server = ModelServer::start().await;
+    let server = ModelServer::start();
     server.respond(|_| "ok");
     let (url, whole_url) = (server.base_url() + "/", server.base_url() + "/chat/completions");
     for (settings, api) in [

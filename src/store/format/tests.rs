@@ -118,6 +118,20 @@ async fn every_format_opens_whole_on_postgres() {
 }
 
 #[tokio::test]
+#[ignore = "needs the PostgreSQL server at TEST_POSTGRES_URL"]
+async fn a_database_is_not_upgraded_under_an_older_version_that_serves() {
+    let location = empty_postgres().await;
+    fill(&location, 3).await;
+    let mut older = location.connect_to_postgres().await.unwrap();
+    // The lock that a process of format 3 holds while it serves.
+    older.execute("SELECT pg_advisory_lock_shared(1415930115, 3)").await.unwrap();
+    assert!(refusal(&location).await.contains("must stop before"));
+    assert_eq!(inspect(&location).await.unwrap().format, 3);
+    older.execute("SELECT pg_advisory_unlock_all()").await.unwrap();
+    Store::open(&location).await.unwrap().close().await;
+}
+
+#[tokio::test]
 async fn json_in_every_format_is_read_whole() {
     assert_samples_survive::<ServerRules>("servers", "rules").await;
     assert_samples_survive::<Persona>("personas", "persona").await;

@@ -13,7 +13,12 @@ use crate::domain::{Env, ServerId};
 
 const BUILT_IN_TOOLS: [&str; 5] = ["roll", "calculate", "sheet", "read_page", "run_code"];
 /// All that a child gets of our environment.
+#[cfg(not(windows))]
 const INHERITED: [&str; 2] = ["PATH", "HOME"];
+/// Windows has other names for the home folder, and a program there cannot open a socket without `SystemRoot`.
+#[cfg(windows)]
+const INHERITED: [&str; 8] =
+    ["PATH", "Path", "SYSTEMROOT", "SystemRoot", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"];
 /// The protocol sets these itself.
 const OWN_HEADERS: [&str; 5] = ["accept", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"];
 

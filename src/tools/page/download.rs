@@ -6,6 +6,7 @@ use super::PageReader;
 use super::fetch::Document;
 use crate::documents::{File, MAX_BYTES};
 use crate::domain::limits::MIB;
+use crate::domain::quoting::inline_code;
 use crate::domain::{Language, say};
 
 /// An admin waits for it, and not a conversation.
@@ -22,7 +23,7 @@ impl PageReader {
         // The address that was typed, because a redirect may lead somewhere else each time.
         let name = name_of(&url.parse().unwrap_or(found_at));
         if is_cut {
-            let name = format!("`{}`", name.replace('`', "'"));
+            let name = inline_code(&name);
             return Err(say!(language, library::download_cut, name, limit = MAX_BYTES / MIB));
         }
         let charset = charset.map(|charset| format!("; charset={}", charset.name())).unwrap_or_default();

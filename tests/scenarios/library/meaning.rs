@@ -35,6 +35,26 @@ async fn words_work_at_once_and_meaning_follows_and_is_booked() {
 }
 
 #[tokio::test]
+async fn a_call_that_is_given_up_is_booked_and_one_that_is_turned_away_is_not() {
+    let mut s = with_embeddings(&[]).await;
+    let bobs = format!("member_spending WHERE member = {}", s.bob.id);
+    add(&s, "handbook.md", HANDBOOK, "").await;
+    until_stored(&s, "SELECT COUNT(*) FROM passage_vectors", 4).await;
+    // The first search makes a second call beside its own, which a failure would cut off.
+    s.admin.runs("/library search query:vault").answer().await;
+    s.model.fail_embeddings_from(0, 503);
+    s.bob.runs("/library search query:vault").answer().await.saying(SECRET);
+    s.restart().await;
+    assert_eq!(rows(&s, &bobs).await, 0);
+
+    s.model.stall_embeddings_from(0);
+    s.bob.runs("/library search query:vault").answer().await.saying(SECRET);
+    s.terminate().await;
+    assert_eq!(rows(&s, &bobs).await, 1);
+    s.end().await;
+}
+
+#[tokio::test]
 async fn embedding_counts_against_the_caps_and_leaves_half_of_them_to_the_conversation() {
     let mut s = with_embeddings(&[("DAILY_TOKEN_LIMIT", "1000000")]).await;
     let spend = |tokens| format!("UPDATE spending SET input = {tokens} WHERE persona = 'part:embedding'");

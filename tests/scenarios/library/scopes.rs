@@ -21,6 +21,7 @@ async fn what_one_persona_knows_shows_to_admins_alone() {
     s.admin.runs("/library search query:vault").answer().await.saying(SECRET).saying("only `Boyu`");
 
     add(&s, "plot.md", format!("{HANDBOOK}\nMore."), "").await.saying("only `Boyu`");
+    add(&s, "plot.md", HANDBOOK, &format!("channel:{}", s.room.id)).await.saying("`Boyu`").saying("<#");
     s.alice.runs("/library search query:vault").answer().await.saying("No passage");
     s.end().await;
 }

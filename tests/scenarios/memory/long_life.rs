@@ -9,10 +9,35 @@ use super::*;
 use crate::support::Gate;
 
 const RECALL_HEADING: &str = "[Said long ago";
+const DATE_HEADING: &str = "[Real-world date";
 
-/// Prints the figures that `docs/hubs.md` gives.
+/// Parts of all the text that was sent for turns, in thousandths.
+#[derive(Debug, Default)]
+struct Shares {
+    /// The opening of the same persona's previous request, which a provider can serve from its cache.
+    repeated: usize,
+    /// Lines that this persona had never been sent, which no cache can hold.
+    new_lines: usize,
+    recalled: usize,
+    /// The cue without its recalled lines.
+    cue: usize,
+}
+
+/// These two print the figures that `docs/hubs.md` gives.
 #[tokio::test]
-async fn five_hundred_lines_stay_within_the_budget_mostly_repeat_and_keep_an_early_fact() {
+async fn five_hundred_lines_with_one_persona_repeat_nine_tenths_of_each_prompt() {
+    let shares = five_hundred_lines(1).await;
+    assert!(shares.repeated >= 900 && shares.recalled <= 20);
+}
+
+#[tokio::test]
+async fn five_hundred_lines_with_three_personas_repeat_most_of_what_is_not_new() {
+    let shares = five_hundred_lines(3).await;
+    assert!(shares.repeated >= 800 && shares.repeated + shares.new_lines >= 920 && shares.recalled <= 20);
+}
+
+/// Three people talk with so many personas. No prompt may go over the budget, and an early fact must be kept.
+async fn five_hundred_lines(personas: usize) -> Shares {
     let mut s = Scenario::start_with(&[("DISCORD_REQUESTS_PER_SECOND", "0")]).await;
     s.admin.runs("/teahouse limits member_turns:1000").answer().await;
     // Summaries are as long as they may be, new each time, and never hold the fact.
@@ -22,10 +47,11 @@ async fn five_hundred_lines_stay_within_the_budget_mostly_repeat_and_keep_an_ear
     });
     let (people, mut talk, mut dice) =
         ([s.alice.clone(), s.bob.clone(), s.server.member("Carol")], SmallTalk::new(3), fastrand::Rng::with_seed(4));
+    let mut lines = Vec::new();
     for line in (1..500).step_by(2) {
         let text = if line == 5 { format!("{} {TELLING}", talk.prose(240)) } else { talk.line() };
-        people[dice.usize(..3)].says(&format!("@{} {text}", s.personas[dice.usize(..3)]));
-        s.room.hears_anyone().await;
+        people[dice.usize(..3)].says(&format!("@{} {text}", s.personas[dice.usize(..3) % personas]));
+        lines.extend([text, s.room.hears_anyone().await.text]);
     }
     s.restart().await;
     let (_, asked) = exchange(&s, &s.bob, &format!("{} {ASKING}", talk.prose(240))).await;
@@ -33,23 +59,30 @@ async fn five_hundred_lines_stay_within_the_budget_mostly_repeat_and_keep_an_ear
 
     let requests = s.model.requests();
     let (summaries, turns): (Vec<_>, Vec<_>) = requests.iter().partition(|request| is_summary(request));
-    let (mut previous, mut repeated, mut sent, mut recalled) = (HashMap::new(), 0, 0, 0);
-    for request in &turns {
-        let text = request.text();
-        let before = previous.insert(request.persona(), text.clone()).unwrap_or_default();
-        repeated += text.bytes().zip(before.bytes()).take_while(|(now, then)| now == then).count();
-        recalled += request.last().split_once(RECALL_HEADING).map_or(0, |(_, rest)| rest.len());
+    let (largest, shares) = (requests.iter().map(|request| request.tokens).max().unwrap(), shares(&turns, &lines));
+    println!("{personas} personas, {} summaries, largest prompt {largest} tokens: {shares:?}", summaries.len());
+    assert!(largest <= 8000);
+    s.end().await;
+    shares
+}
+
+/// `lines` are the question and the answer of each of the `turns`.
+fn shares(turns: &[&Arc<Request>], lines: &[String]) -> Shares {
+    let (mut previous, mut bytes, mut sent) = (HashMap::new(), Shares::default(), 0);
+    for (turn, request) in turns.iter().enumerate() {
+        let (text, end) = (request.text(), (2 * turn + 1).min(lines.len()));
+        let (before, seen) = previous.insert(request.persona(), (text.clone(), end)).unwrap_or_default();
+        let (rest, cue) = text.rsplit_once(DATE_HEADING).unwrap();
+        let (history, recalled) = rest.split_once(RECALL_HEADING).unwrap_or((rest, ""));
+        bytes.repeated += text.bytes().zip(before.bytes()).take_while(|(now, then)| now == then).count();
+        bytes.new_lines += lines[seen..end].iter().filter(|it| history.contains(*it)).map(String::len).sum::<usize>();
+        bytes.recalled += recalled.len();
+        bytes.cue += DATE_HEADING.len() + cue.len();
         sent += text.len();
     }
-    let largest = requests.iter().map(|request| request.tokens).max().unwrap();
-    let [repeated, recalled] = [repeated, recalled].map(|part| part * 1000 / sent);
-    println!(
-        "{} turns, {} summaries, largest prompt {largest} tokens; per 1000 characters, {repeated} repeat and {recalled} are recalled",
-        turns.len(),
-        summaries.len()
-    );
-    assert!(largest <= 8000 && repeated >= 800 && recalled <= 20);
-    s.end().await;
+    let [repeated, new_lines, recalled, cue] =
+        [bytes.repeated, bytes.new_lines, bytes.recalled, bytes.cue].map(|part| part * 1000 / sent);
+    Shares { repeated, new_lines, recalled, cue }
 }
 
 #[tokio::test]

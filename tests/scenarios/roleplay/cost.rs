@@ -1,4 +1,4 @@
-//! What a run costs. With `--nocapture` this prints the table in docs/roleplay.md.
+//! What a run costs. With `--nocapture` this prints the figures.
 
 use super::*;
 

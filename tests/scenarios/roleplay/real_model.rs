@@ -31,7 +31,7 @@ async fn ten_runs_end_by_themselves_with_a_reason() {
     }
 }
 
-/// Returns a row of the table in docs/roleplay.md.
+/// Returns the figures of the run, as a row of a table.
 async fn run(task: &str, base_url: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let models =

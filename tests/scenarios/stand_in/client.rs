@@ -167,7 +167,7 @@ fn live_a_little(server: &Server) {
 
 #[tokio::test]
 async fn serenity_understands_every_event_and_response() {
-    let discord = Discord::start().await;
+    let discord = Discord::start();
     let server = discord.server("Test");
     let bot = Bot::connect(&discord, INTENTS, 0, 1).await;
     bot.answer_interactions(&server).await;
@@ -187,7 +187,7 @@ async fn serenity_understands_every_event_and_response() {
 
 #[tokio::test]
 async fn a_resume_replays_what_was_missed_but_not_what_was_withheld() {
-    let discord = Discord::start().await;
+    let discord = Discord::start();
     let alice = discord.server("Test").member("Alice");
     let mut bot = Bot::connect(&discord, INTENTS, 0, 1).await;
     discord.ask_to_reconnect();
@@ -202,7 +202,7 @@ async fn a_resume_replays_what_was_missed_but_not_what_was_withheld() {
 
 #[tokio::test]
 async fn shards_and_intents_decide_what_is_sent() {
-    let discord = Discord::start().await;
+    let discord = Discord::start();
     let [even, odd] = ["Even", "Odd"].map(|name| discord.server(name));
     let mut bot = Bot::connect(&discord, INTENTS - GatewayIntents::MESSAGE_CONTENT, 1, 2).await;
     even.admin.says("<@Teahouse> for the other shard");
@@ -214,7 +214,7 @@ async fn shards_and_intents_decide_what_is_sent() {
 
 #[tokio::test]
 async fn a_wrong_token_or_a_disabled_intent_closes_the_gateway() {
-    let discord = Discord::start().await;
+    let discord = Discord::start();
     discord.set_message_content(false);
     let start = async |token| patiently("a refusal", client(&discord, token, INTENTS).await.0.start()).await;
     assert!(matches!(start("wrong").await, Err(serenity::Error::Gateway(GatewayError::InvalidAuthentication))));

@@ -76,6 +76,29 @@ async fn an_edit_or_an_avatar_shows_only_as_it_was_approved() {
 }
 
 #[tokio::test]
+async fn an_approval_that_would_undo_an_admins_edit_takes_a_second_press() {
+    let (mut s, log) = open_to_creators().await;
+    approve(&s, &log, &propose(&s, &log, "add name:Grim prompt:You sell ale.").await).await;
+    let request = propose(&s, &log, "edit name:Grim prompt:You sell wine.").await;
+    // An approval keeps the tools, so changing them needs no warning.
+    run(&s.admin, "/persona edit name:Grim tools:roll").await;
+    log.notice().await;
+    approve(&s, &log, &request).await;
+
+    propose(&s, &log, "edit name:Grim prompt:You sell mead.").await;
+    run(&s.admin, "/persona edit name:Grim prompt:You sell water.").await;
+    log.notice().await;
+    // The member's next change builds on their own last one, so it lacks the admin's edit too.
+    let request = propose(&s, &log, "edit name:Grim aliases:Brewer").await;
+    s.restart().await;
+    s.admin.at(&log).presses("Approve", &request).answer().await.saying("would undo that edit");
+    assert!(ask_grim(&s).await.0.contains("water"));
+    approve(&s, &log, &request).await;
+    assert!(ask_grim(&s).await.0.contains("mead"));
+    s.end().await;
+}
+
+#[tokio::test]
 async fn a_member_gets_no_other_persona_no_name_in_use_no_tools_and_no_fourth() {
     let (s, log) = open_to_creators().await;
     let card =

@@ -26,7 +26,6 @@ use axum::Router;
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use serde_json::Value;
-use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
 pub use ban::Ban;
@@ -59,8 +58,8 @@ struct Shared {
 
 impl Discord {
     /// Serves until the runtime ends.
-    pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    pub fn start() -> Self {
+        let listener = super::model::listen_on_loopback();
         let address = listener.local_addr().unwrap();
         let discord = Self(Arc::new_cyclic(|shared| Shared {
             address,

@@ -26,13 +26,13 @@ use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use bytes::Bytes;
 use serde_json::json;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
 pub use self::embeddings::DIMENSIONS;
 pub use self::reply::{Gate, Reply};
-pub use self::request::{Api, Image, Message, Outcome, Request};
+pub use self::request::{Api, Image, Message, Outcome, Request, count_tokens};
 pub use self::tools::{Call, Round};
 
 /// The only key the server accepts.
@@ -72,9 +72,9 @@ struct Script {
 }
 
 impl ModelServer {
-    pub async fn start() -> Self {
+    pub fn start() -> Self {
         let shared = Arc::<Shared>::default();
-        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+        let listener = listen_on_loopback();
         let address = listener.local_addr().expect("a bound socket");
         let counter = Arc::clone(&shared);
         let listener = listener.tap_io(move |socket| {
@@ -262,4 +262,11 @@ async fn list_models(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> R
     let api = if headers.contains_key("anthropic-version") { Api::Anthropic } else { Api::OpenAi };
     let list = json!({"object": "list", "data": [{"id": MODEL, "object": "model"}]});
     shared.check_key(api, &headers).unwrap_or_else(|| Json(list).into_response())
+}
+
+/// With a queue as long as a real service has. The usual 128 overflows in a burst, which delays a connection by a second.
+pub fn listen_on_loopback() -> TcpListener {
+    let socket = TcpSocket::new_v4().expect("a socket");
+    socket.bind(([127, 0, 0, 1], 0).into()).expect("a free port");
+    socket.listen(4096).expect("a bound socket")
 }

@@ -251,7 +251,7 @@ impl Request {
     }
 }
 
-pub(super) fn count_tokens(text: &str) -> u64 {
+pub fn count_tokens(text: &str) -> u64 {
     text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum::<u64>().div_ceil(4)
 }
 

@@ -1,6 +1,6 @@
 //! The end of a chat turn: its final text, whom it asks next, and what the room is told if it failed.
 
-use super::moderation::withhold;
+use super::provider_refusal::withhold;
 use super::{CapTold, Chat, decline, is_too_old};
 use crate::app::hub::context::Context;
 use crate::app::hub::job::Target;

@@ -3,16 +3,16 @@
 mod addressing;
 mod admission;
 mod ending;
-mod moderation;
 mod prompting;
+mod provider_refusal;
 mod reacting;
 mod unrecorded;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::addressing::is_for_a_person;
-use self::moderation::LeftOut;
 use self::prompting::Material;
+use self::provider_refusal::LeftOut;
 use super::context::Context;
 use super::job::Target;
 use super::participants::{Participants, host};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::moderation::LeftOut;
+use super::provider_refusal::LeftOut;
 use super::{Answering, Chat, is_too_old};
 use crate::app::frontend::Voice;
 use crate::app::hub::context::Context;
@@ -197,19 +197,14 @@ impl Chat {
         }
         let question = material.question(room, request);
         if question.is_empty() && request.cause != Cause::Rotation {
-            // A player who has read of their wound cannot escape it by deleting the question.
+            // What a turn with tools has posted stays, so that deleting the question cannot undo a roll or a wound.
             let keep =
                 if turn.tools.were_used && !turn.messages.is_empty() { Keep::WhatIsShown } else { Keep::Nothing };
             return turns.stop(cx, room, *id, Outcome::Withdrawn, keep);
         }
 
-        let mut tools = cx.env.tools(&speaker.persona.tools, speaker.language());
-        if !turns.run_calls(cx, room, *id, &tools) {
-            return;
-        }
-        if let Some(target) = turns.target_mut(*id).filter(|_| !model.takes_tools) {
-            target.turn.tools.are_unsupported = !std::mem::take(&mut tools).is_empty();
-        }
+        let wanted_tools = (speaker.persona.tools.as_slice(), speaker.language());
+        let Some(tools) = turns.prepare_tools(cx, room, *id, wanted_tools, model) else { return };
         let budget = room.history.budget(model);
         if let Some((spec, _)) = material.prompted.as_ref().filter(|(_, made_for)| *made_for == budget) {
             return turns.generate(cx, room, *id, TurnSpec::clone(spec));
@@ -300,7 +295,7 @@ impl Chat {
                 .map(String::from)
                 .chain(participants.unaltered(&speaker.persona.name))
                 .collect(),
-            prepaid: false,
+            reserved: false,
             retry_if_empty: !is_unasked,
             max_bytes: REPLY_BYTES,
             question: asked,

@@ -30,7 +30,7 @@ impl Team {
         }
         let mut run = record.run.clone();
         // A run that is held could not change its status message, which still offers `Pause`.
-        if !(run.press(button) || (record.held && button == Button::Pause)) {
+        if !(run.press(button) || (record.is_suspended && button == Button::Pause)) {
             // The button may be there because a change to the status was lost.
             self.status_is_due = true;
             refuse!(language, play::not_now, status = run.status().text);
@@ -55,7 +55,7 @@ impl Team {
         run: Run,
     ) {
         let Some(record) = self.change() else { return };
-        (record.run, record.held) = (run, false);
+        (record.run, record.is_suspended) = (run, false);
         // What was said in the run's own thread since it closed is the reason to continue.
         if let Some(closing) = record.closing.filter(|_| button == Button::Continue && !record.in_place) {
             let is_follow_up = |line: &&Line| line.id > closing && line.speaker == Speaker::Person && !line.withheld;
@@ -122,20 +122,20 @@ impl Team {
         if self.is_on()
             && let Some(record) = self.change()
         {
-            record.held |= record.run.press(Button::Pause);
+            record.is_suspended |= record.run.press(Button::Pause);
             self.permit = None;
         }
     }
 
     /// Resumes a run that was held, if the bot may speak again.
-    pub fn resume_if_held(&mut self, cx: &Context<'_>) {
-        let is_held = self.record.as_ref().is_some_and(|record| record.held);
-        if is_held
+    pub fn resume_if_suspended(&mut self, cx: &Context<'_>) {
+        let is_suspended = self.record.as_ref().is_some_and(|record| record.is_suspended);
+        if is_suspended
             && cx.channel.can_speak
             && cx.is_permitted()
             && let Some(record) = self.change()
         {
-            record.held = false;
+            record.is_suspended = false;
             record.run.press(Button::Resume);
             self.status_is_due = true;
         }

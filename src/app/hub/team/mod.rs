@@ -61,7 +61,8 @@ pub struct TeamRecord {
     /// The latest message that said why it ended.
     closing: Option<MessageId>,
     /// Paused because the bot could not speak, to resume by itself once it can.
-    held: bool,
+    #[serde(rename = "held")]
+    is_suspended: bool,
     /// The message with its task was deleted, so all that is left is to discard it.
     withdrawn: bool,
     /// The questions to the starter, from when they are posted until their button is taken away.
@@ -143,7 +144,7 @@ impl Team {
             opening: None,
             status: None,
             closing: None,
-            held: false,
+            is_suspended: false,
             withdrawn: false,
             questions: None,
             has_told_of_shortening: false,
@@ -172,7 +173,7 @@ impl Team {
 
     /// The next start must wake the hub: it has a step to take, or one that waits until the bot may speak.
     pub fn has_work(&self) -> bool {
-        self.is_going() || self.record.as_ref().is_some_and(|record| record.held || record.is_last_status_owed)
+        self.is_going() || self.record.as_ref().is_some_and(|record| record.is_suspended || record.is_last_status_owed)
     }
 
     /// How the run ended, once it is over.
@@ -203,16 +204,16 @@ impl Team {
         if record.withdrawn {
             return self.discard(cx, room, turns);
         }
-        let is_held = record.held;
+        let is_suspended = record.is_suspended;
         if !record.is_resting() {
             self.permit.get_or_insert_with(|| cx.env.permit_team(record.starter));
         } else if !self.is_mid_step(turns) {
             self.permit = None;
-            if cx.channel.can_speak && !is_held {
+            if cx.channel.can_speak && !is_suspended {
                 self.remove_steps(cx, room, turns, &[]);
             }
         }
-        if cx.channel.can_speak && !is_held {
+        if cx.channel.can_speak && !is_suspended {
             self.update_messages(cx, room, turns);
         }
     }

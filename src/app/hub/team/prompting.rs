@@ -69,16 +69,10 @@ impl Team {
         let character = personas.by_id(&ask.actor.id);
         let calculator = Vec::from_iter(ask.calculates.then(|| BuiltIn::Calculate.name().to_owned()));
         let wanted = character.map_or(&calculator, |character| &character.persona.tools);
-        let mut tools = cx.env.tools(wanted, language);
-        if !turns.run_calls(cx, room, step.turn, &tools) {
-            return;
-        }
-        let Some(turn) = turns.target_mut(step.turn).map(|target| &mut target.turn) else { return };
         let model = character.and_then(|character| character.persona.model.clone());
         let model_info = cx.env.model(model.as_deref());
-        if !model_info.takes_tools {
-            turn.tools.are_unsupported = !std::mem::take(&mut tools).is_empty();
-        }
+        let Some(tools) = turns.prepare_tools(cx, room, step.turn, (wanted, language), model_info) else { return };
+        let Some(turn) = turns.target_mut(step.turn).map(|target| &mut target.turn) else { return };
 
         let (budget, offered) =
             (room.history.budget(model_info), tools.iter().map(|it| it.spec.clone()).collect::<Vec<_>>());
@@ -115,7 +109,7 @@ impl Team {
             prompt,
             display: run.map_or(Display::Hidden, |run| Display::Stream(Arc::new(move |reply| run.view(reply)))),
             speaker: vec![ask.actor.name.to_string(), ask.called.clone()],
-            prepaid: ask.reserved,
+            reserved: ask.reserved,
             // The run has its own way to ask again.
             retry_if_empty: false,
             max_bytes: ask.max_bytes,

@@ -35,7 +35,7 @@ pub(super) struct RunningStep {
 impl Team {
     /// Takes the steps in hand further, or begins the run's next one, if it is time to.
     pub fn take_step(&mut self, cx: &Context<'_>, room: &mut Room, turns: &mut Turns) {
-        if self.record.as_ref().is_none_or(|record| record.held) {
+        if self.record.as_ref().is_none_or(|record| record.is_suspended) {
             return;
         }
         for index in 0..self.steps.len() {
@@ -203,7 +203,8 @@ impl Team {
             }
         };
         step.ask = None;
-        // Only a copy is told for now. Buttons and remarks may change the real run while the text is on its way.
+        // The reply is applied to a copy, to learn what to show. The real run gets it after the delivery, because
+        // buttons and remarks may change that run meanwhile.
         let mut copy = record.run.clone();
         let text = match copy.report(&step.actor, &report, None) {
             Verdict::Show(text) => text,

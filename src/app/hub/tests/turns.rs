@@ -31,7 +31,7 @@ fn hidden_turns_run_side_by_side_and_end_in_any_order_with_nothing_posted() {
             prompt,
             display,
             speaker,
-            prepaid: false,
+            reserved: false,
             retry_if_empty: false,
             max_bytes: 100,
             question: None,

@@ -7,7 +7,7 @@
 use serde_json::Value;
 
 use super::{Active, Stage, TurnId, Turns};
-use crate::app::hub::context::Context;
+use crate::app::hub::context::{Context, ModelInfo};
 use crate::app::hub::job::{Job, JobResult, ToolRun};
 use crate::app::hub::room::Room;
 use crate::domain::limits::clip;
@@ -27,8 +27,28 @@ const SUMMARY_TOKENS: usize = 100;
 const EXTERNAL_SUMMARY_TOKENS: usize = 40;
 
 impl Turns {
+    /// Runs the turn's waiting calls, and gives those of the `wanted` tools that its next model call may offer.
+    /// `None` while a call is still under way.
+    pub fn prepare_tools(
+        &mut self,
+        cx: &Context<'_>,
+        room: &mut Room,
+        id: TurnId,
+        (wanted, language): (&[String], Language),
+        model: ModelInfo<'_>,
+    ) -> Option<Vec<Tool>> {
+        let mut tools = cx.env.tools(wanted, language);
+        if !self.run_calls(cx, room, id, &tools) {
+            return None;
+        }
+        if !model.takes_tools {
+            self.get_mut(id)?.target.turn.tools.are_unsupported = !std::mem::take(&mut tools).is_empty();
+        }
+        Some(tools)
+    }
+
     /// Runs the calls that have no result yet, as far as that takes no waiting. Returns whether all now have one.
-    pub fn run_calls(&mut self, cx: &Context<'_>, room: &mut Room, id: TurnId, offered: &[Tool]) -> bool {
+    fn run_calls(&mut self, cx: &Context<'_>, room: &mut Room, id: TurnId, offered: &[Tool]) -> bool {
         let language = room.language;
         while let Some(active) = self.get_mut(id) {
             let Some(CallRecord { call, state }) = active.target.turn.calls.next_call().cloned() else { return true };

@@ -114,7 +114,7 @@ struct House {
 
 impl House {
     async fn open() -> Self {
-        let (model, folder) = (ModelServer::start().await, tempfile::tempdir().unwrap());
+        let (model, folder) = (ModelServer::start(), tempfile::tempdir().unwrap());
         let database = ("DATABASE_URL", format!("sqlite://{}", folder.path().join("teahouse.db").display()));
         let env: Env = model.env().into_iter().chain([database]).collect();
         let (sender, shown) = mpsc::unbounded_channel();

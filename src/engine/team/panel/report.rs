@@ -7,16 +7,12 @@ use crate::engine::team::{Basics, Closing, fences};
 
 impl Panel {
     pub(super) fn status_text(&self) -> String {
-        let Basics { language, paused, wrapping_up, tokens, ref ending, .. } = self.basics;
-        let state = match (ending, self.phase) {
-            _ if paused => say!(language, roleplay::paused),
-            (_, Phase::Write) => say!(language, roleplay::writing),
-            (Some(ending), _) => ending.explain(language),
-            _ if wrapping_up => say!(language, roleplay::wrapping_up),
-            (_, Phase::Cast) => say!(language, roleplay::preparing),
+        let Basics { language, tokens, .. } = self.basics;
+        let state = self.basics.state_unless_working(self.phase == Phase::Write).unwrap_or_else(|| match self.phase {
+            Phase::Cast => say!(language, roleplay::preparing),
             _ if self.rounds.len() == 1 => say!(language, panel::writing_positions),
             _ => say!(language, panel::voting),
-        };
+        });
         say!(language, panel::status, tokens, state)
     }
 

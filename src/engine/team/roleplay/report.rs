@@ -7,19 +7,15 @@ use crate::engine::team::{Basics, Closing, Ending, fences};
 
 impl Roleplay {
     pub(super) fn status_text(&self) -> String {
-        let Basics { language, paused, wrapping_up, tokens, ref ending, .. } = self.basics;
-        let state = match (ending, self.phase) {
-            _ if paused => say!(language, roleplay::paused),
-            (_, Phase::Write) => say!(language, roleplay::writing),
-            (Some(ending), _) => ending.explain(language),
-            _ if wrapping_up => say!(language, roleplay::wrapping_up),
-            (_, Phase::Wait) => say!(language, roleplay::waiting),
-            (_, Phase::Question | Phase::Cast | Phase::Specify | Phase::Plan) => say!(language, roleplay::preparing),
-            (_, Phase::Test | Phase::ShowTest) => say!(language, roleplay::testing),
-            (_, Phase::Review | Phase::Recheck) => say!(language, roleplay::reviewing),
-            (_, Phase::Fix) => say!(language, roleplay::fixing),
+        let Basics { language, tokens, .. } = self.basics;
+        let state = self.basics.state_unless_working(self.phase == Phase::Write).unwrap_or_else(|| match self.phase {
+            Phase::Wait => say!(language, roleplay::waiting),
+            Phase::Question | Phase::Cast | Phase::Specify | Phase::Plan => say!(language, roleplay::preparing),
+            Phase::Test | Phase::ShowTest => say!(language, roleplay::testing),
+            Phase::Review | Phase::Recheck => say!(language, roleplay::reviewing),
+            Phase::Fix => say!(language, roleplay::fixing),
             _ => say!(language, roleplay::working),
-        };
+        });
         // A round counts from its instruction on, since the AI user may say done instead.
         match (self.rounds() + u32::from(self.phase == Phase::Solve), self.phase) {
             (0, _) => say!(language, roleplay::status_before_rounds, tokens, state),

@@ -27,7 +27,7 @@ async fn each_gives_its_calls_and_gets_back_what_it_needs() {
 async fn replay(recording: &Value) {
     let expect = &recording["expect"];
     let provider = if recording["provider"] == "dashscope" { &recording["provider"] } else { &recording["protocol"] };
-    let (rig, mut prompt) = (Rig::new(provider.as_str().unwrap()).await, offering(&["roll"]));
+    let (rig, mut prompt) = (Rig::new(provider.as_str().unwrap()), offering(&["roll"]));
     let status = recording["status"].as_u64().unwrap().try_into().unwrap();
     let reply = Reply::status(status, recording["body"].as_str().unwrap())
         .header("content-type", recording["headers"]["content-type"].as_str().unwrap());

@@ -21,7 +21,7 @@ async fn a_model_that_refuses_tools_answers_without_them_from_then_on() {
         (400, r#""auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set"#),
         (400, "Function tools with reasoning_effort are not supported for x-1 in /v1/chat/completions."),
     ] {
-        let (rig, prompt) = (Rig::new("openai").await, offering(&["roll"]));
+        let (rig, prompt) = (Rig::new("openai"), offering(&["roll"]));
         rig.server.queue(refusal(status, message));
         assert!(rig.model.takes_tools());
         rig.body(&prompt).await;
@@ -34,7 +34,7 @@ async fn a_model_that_refuses_tools_answers_without_them_from_then_on() {
 #[tokio::test]
 async fn the_rounds_so_far_then_go_as_text() {
     for api in APIS {
-        let (rig, mut prompt) = (Rig::new(api).await, offering(&["roll"]));
+        let (rig, mut prompt) = (Rig::new(api), offering(&["roll"]));
         rig.round(&mut prompt, Reply::call("roll", json!({"dice": "d6"})).after_text("Let me see.")).await;
         rig.server.refuse_tools();
         prompt.must_answer = true;
@@ -47,7 +47,7 @@ async fn the_rounds_so_far_then_go_as_text() {
 
 #[tokio::test]
 async fn a_refusal_is_remembered_only_once_the_request_without_tools_succeeds() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     rig.server.queue(refusal(400, "x-1 does not support tools"));
     let heard = rig.ask(&offering(&["roll"]), refusal(400, "x-1 does not support tools")).await;
     assert!(matches!(heard.error, Some(LlmError::Refused(_))) && rig.model.takes_tools());
@@ -55,7 +55,7 @@ async fn a_refusal_is_remembered_only_once_the_request_without_tools_succeeds() 
 
 #[tokio::test]
 async fn a_temperature_that_was_refused_stays_out_when_the_tools_go() {
-    let (rig, mut prompt) = (Rig::new("openai").await, offering(&["roll"]));
+    let (rig, mut prompt) = (Rig::new("openai"), offering(&["roll"]));
     prompt.temperature = Some(0.5);
     rig.server.queue(refusal(400, "temperature must be 1"));
     rig.server.queue(refusal(400, "x-1 does not support tools"));
@@ -70,7 +70,7 @@ async fn refused_rounds_go_as_text_once_and_the_model_keeps_its_tools() {
         (400, "messages.1.content.0: Invalid `signature` in `thinking` block"),
         (404, "No endpoints found that support the provided 'tool_choice' value."),
     ] {
-        let (rig, mut prompt) = (Rig::new("dashscope").await, offering(&["roll"]));
+        let (rig, mut prompt) = (Rig::new("dashscope"), offering(&["roll"]));
         rig.round(&mut prompt, Reply::call("roll", json!({}))).await;
         rig.server.queue(refusal(status, message));
         let body = rig.body(&prompt).await;
@@ -80,7 +80,7 @@ async fn refused_rounds_go_as_text_once_and_the_model_keeps_its_tools() {
 
 #[tokio::test]
 async fn a_call_that_the_provider_rejects_is_worth_two_more_tries() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let groq = json!({"code": "tool_use_failed", "type": "invalid_request_error", "message": "missing 'api_key'"});
     let openrouter = json!({"choices": [{"finish_reason": "stop", "native_finish_reason": "MALFORMED_FUNCTION_CALL"}]});
     for reply in [

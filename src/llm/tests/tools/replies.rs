@@ -14,7 +14,7 @@ use crate::llm::{Chunk, LlmError};
 async fn text_and_parallel_calls_come_through_and_the_arguments_are_metered() {
     for api in APIS {
         let reply = Reply::call("roll", json!({"dice": "2d6 茶"})).and_call("now", json!({})).after_text("Rolling.");
-        let heard = Rig::new(api).await.ask(&offering(&["roll"]), reply).await;
+        let heard = Rig::new(api).ask(&offering(&["roll"]), reply).await;
         assert_eq!(written(&heard), [r#"roll {"dice":"2d6 茶"}"#, "now {}"]);
         assert!(heard.text == "Rolling." && heard.hidden.starts_with(r#"{"dice":"2d6 茶"}"#) && heard.usage.is_some());
     }
@@ -22,7 +22,7 @@ async fn text_and_parallel_calls_come_through_and_the_arguments_are_metered() {
 
 #[tokio::test]
 async fn each_way_of_telling_calls_apart_gives_the_same_two() {
-    let (rig, one, two) = (Rig::new("openai").await, r#"{"n":1}"#, r#"{"n":2}"#);
+    let (rig, one, two) = (Rig::new("openai"), r#"{"n":1}"#, r#"{"n":2}"#);
     let [a, b] = [Some(0), Some(1)];
     for pieces in [
         // Interleaved, with empty values later.
@@ -51,14 +51,14 @@ async fn each_way_of_telling_calls_apart_gives_the_same_two() {
 async fn no_arguments_are_an_empty_object_and_invalid_ones_are_kept() {
     for api in APIS {
         let reply = ["", "null", "{oops"].iter().fold(Reply::empty(), |reply, text| reply.and_call_written("f", text));
-        assert_eq!(written(&Rig::new(api).await.ask(&offering(&["f"]), reply).await), ["f {}", "f {}", "f {oops"]);
+        assert_eq!(written(&Rig::new(api).ask(&offering(&["f"]), reply).await), ["f {}", "f {}", "f {oops"]);
     }
 }
 
 #[tokio::test]
 async fn the_limit_on_length_cuts_only_the_call_that_it_fell_in() {
     for (api, reason) in APIS.into_iter().zip(["length", "max_tokens"]) {
-        let (rig, prompt) = (Rig::new(api).await, offering(&["f"]));
+        let (rig, prompt) = (Rig::new(api), offering(&["f"]));
         for arguments in ["", r#"{"n": 1"#, r#"{"n": 1}"#] {
             let reply = Reply::call("f", json!({})).and_call_written("g", arguments).finish(reason);
             assert_eq!(written(&rig.ask(&prompt, reply).await), ["f {}".into(), format!("g {arguments} CUT")]);
@@ -72,7 +72,7 @@ async fn the_limit_on_length_cuts_only_the_call_that_it_fell_in() {
 #[tokio::test]
 async fn a_reply_that_fails_has_no_calls_but_whole_calls_need_no_finish_reason() {
     for api in APIS {
-        let (rig, prompt, call) = (Rig::new(api).await, offering(&["f"]), Reply::call("f", json!({"n": 1})));
+        let (rig, prompt, call) = (Rig::new(api), offering(&["f"]), Reply::call("f", json!({"n": 1})));
         let half = Reply::empty().and_call_written("f", "{").close();
         let failed = call.clone().error(json!({"message": "Overloaded"}));
         for reply in [call.clone().cut(), call.clone().finish("content_filter"), failed, half] {
@@ -93,7 +93,7 @@ async fn a_reply_that_is_not_streamed_is_read_once() {
     let repeated = deltas([json!({"content": "So."}), piece(Some(0), "", "f", r#"{"n":1}"#)], None)
         .bytes(format!("data: {openai}\n\ndata: {openai}\n\n"));
     for (api, reply) in [("openai", whole(&openai)), ("openai", repeated), ("anthropic", whole(&anthropic))] {
-        let heard = Rig::new(api).await.ask(&offering(&["f"]), reply).await;
+        let heard = Rig::new(api).ask(&offering(&["f"]), reply).await;
         assert_eq!((written(&heard).join(", "), heard.text.as_str()), (r#"f {"n":1}, f {"n":2}"#.into(), "So."));
     }
 }
@@ -101,7 +101,7 @@ async fn a_reply_that_is_not_streamed_is_read_once() {
 #[tokio::test]
 async fn a_call_with_no_tools_on_offer_is_only_paid_for() {
     for api in APIS {
-        let heard = Rig::new(api).await.play(Reply::call("f", json!({"n": 1})).after_text("So.")).await;
+        let heard = Rig::new(api).play(Reply::call("f", json!({"n": 1})).after_text("So.")).await;
         assert_eq!((heard.text.as_str(), heard.hidden.as_str(), heard.calls), ("So.", r#"{"n":1}"#, None));
     }
 }
@@ -109,13 +109,13 @@ async fn a_call_with_no_tools_on_offer_is_only_paid_for() {
 #[tokio::test]
 async fn calls_are_limited_in_number_and_in_size() {
     for api in APIS {
-        let (rig, mut prompt) = (Rig::new(api).await, offering(&["f"]));
+        let (rig, mut prompt) = (Rig::new(api), offering(&["f"]));
         let many = |count| (0..count).fold(Reply::empty(), |reply, _| reply.and_call("f", json!({})));
         assert_eq!(rig.ask(&prompt, many(600)).await.error, Some(LlmError::Endless));
         assert_eq!(written(&rig.round(&mut prompt, many(40)).await).len(), 32);
         rig.body(&prompt).await;
     }
-    let (rig, long) = (Rig::new("openai").await, "x".repeat(4096));
+    let (rig, long) = (Rig::new("openai"), "x".repeat(4096));
     let signature = json!({"reasoning_details": [{"type": "reasoning.encrypted", "data": long}]});
     for delta in [piece(Some(0), "a", "f", &long), signature] {
         let event = format!("data: {}\n\n", json!({"choices": [{"delta": delta}]}));
@@ -126,7 +126,7 @@ async fn calls_are_limited_in_number_and_in_size() {
 
 #[tokio::test]
 async fn arguments_hold_off_the_timeout_and_white_space_does_not() {
-    let rig = Rig::with("openai", "", &[("LLM_TIMEOUT", "1")]).await;
+    let rig = Rig::with("openai", "", &[("LLM_TIMEOUT", "1")]);
     let slowly = |text: &str| {
         let event = format!("data: {}\n\n", json!({"choices": [{"delta": piece(Some(0), "a", "f", text)}]}));
         (0..15).fold(Reply::empty(), |reply, _| reply.bytes(event.clone()).pause(Duration::from_millis(100)))
@@ -137,7 +137,7 @@ async fn arguments_hold_off_the_timeout_and_white_space_does_not() {
 
 #[tokio::test]
 async fn the_count_comes_before_the_calls() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     rig.server.queue(Reply::call("f", json!({})));
     let chunks: Vec<_> = rig.model.stream(&offering(&["f"])).try_collect().await.unwrap();
     assert!(matches!(chunks[..], [Chunk::Started, .., Chunk::Usage(_), Chunk::Calls(_)]), "{chunks:?}");
@@ -167,7 +167,7 @@ fn chunked(calls: &[String], step: usize, manner: u8) -> String {
 #[test]
 fn chunking_never_changes_the_calls() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let rigs = APIS.map(|api| runtime.block_on(Rig::new(api)));
+    let rigs = APIS.map(|api| runtime.block_on(async { Rig::new(api) }));
     let arguments = r#"[{}"\\ ,:a茶🍵]{0,12}"#.prop_map(|text| json!({"a": {"b": text}, "c": {}}).to_string());
     proptest!(|(calls in prop::collection::vec(arguments, 1..4), step in 1..20_usize, write in 1..200_usize, manner in 0..4_u8)| {
         let reply = Reply::raw(chunked(&calls, step, manner).as_bytes().chunks(write).map(<[u8]>::to_vec));

@@ -10,7 +10,7 @@ use crate::llm::tests::{models, question};
 #[tokio::test]
 async fn rounds_follow_the_cue_and_the_pictures_with_their_signatures() {
     for api in APIS {
-        let (rig, mut prompt) = (Rig::with(api, "vision = true", &[]).await, offering(&["sheet", "roll"]));
+        let (rig, mut prompt) = (Rig::with(api, "vision = true", &[]), offering(&["sheet", "roll"]));
         prompt.pictures.push(Picture { media_type: "image/png", bytes: vec![137] });
         let first = Reply::empty().reasoning("Dice, ").reasoning("then.").and_call("roll", json!({"dice": "d6"}));
         rig.round(&mut prompt, first.and_call("sheet", json!({})).after_text("Let me see.")).await;
@@ -33,7 +33,7 @@ async fn rounds_follow_the_cue_and_the_pictures_with_their_signatures() {
 #[tokio::test]
 async fn with_no_tools_nothing_about_them_is_sent() {
     for api in APIS {
-        let (rig, mut prompt) = (Rig::with(api, "extra_body.parallel_tool_calls = true", &[]).await, question("hi"));
+        let (rig, mut prompt) = (Rig::with(api, "extra_body.parallel_tool_calls = true", &[]), question("hi"));
         prompt.must_answer = true;
         assert!(!rig.body(&prompt).await.to_string().contains("tool"));
         assert_eq!(rig.body(&offering(&["roll"])).await["parallel_tool_calls"], true);
@@ -43,7 +43,7 @@ async fn with_no_tools_nothing_about_them_is_sent() {
 #[tokio::test]
 async fn the_operators_tools_go_beside_the_personas() {
     let tool = "{ type = 'function', function = { name = 'own', parameters = { type = 'object', properties = {} } } }";
-    let rig = Rig::with("openai", &format!("extra_body = {{ tool_choice = 'auto', tools = [{tool}] }}"), &[]).await;
+    let rig = Rig::with("openai", &format!("extra_body = {{ tool_choice = 'auto', tools = [{tool}] }}"), &[]);
     let mut prompt = offering(&["roll"]);
     prompt.must_answer = true;
     rig.body(&prompt).await;
@@ -54,7 +54,7 @@ async fn the_operators_tools_go_beside_the_personas() {
 #[tokio::test]
 async fn nothing_that_a_model_wrote_spoils_the_next_request() {
     for api in APIS {
-        let (rig, mut prompt) = (Rig::new(api).await, offering(&["roll"]));
+        let (rig, mut prompt) = (Rig::new(api), offering(&["roll"]));
         let long = "n".repeat(99);
         for (id, name, arguments) in [
             ("0", "roll", "{oops"),
@@ -94,7 +94,7 @@ async fn each_field_of_reasoning_goes_back_only_if_the_model_sent_it() {
             json!({"reasoning_details": [signed, text(1, "c"), sealed(1), sealed(2)]}),
         ),
     ] {
-        let (rig, mut prompt) = (Rig::new("openai").await, offering(&["f"]));
+        let (rig, mut prompt) = (Rig::new("openai"), offering(&["f"]));
         rig.round(&mut prompt, deltas(thoughts.into_iter().chain([piece(None, "a", "f", "{}")]), Some("stop"))).await;
         rig.round(&mut prompt, deltas([piece(None, "b", "f", "{}")], Some("stop"))).await;
         let body = rig.body(&prompt).await;
@@ -114,7 +114,7 @@ async fn anthropics_blocks_go_back_in_their_order_but_for_thinking_that_was_cut(
     let call = |id| json!({"type": "tool_use", "id": id, "name": "f", "input": {"n": 1}});
     let (text, redacted) = (json!({"type": "text", "text": "So."}), json!({"type": "redacted_thinking", "data": "d"}));
     let blocks = [thinking("a"), text, redacted, call("x"), thinking("b"), call("y"), json!({"type": "thinking"})];
-    let (rig, mut prompt) = (Rig::new("anthropic").await, offering(&["f"]));
+    let (rig, mut prompt) = (Rig::new("anthropic"), offering(&["f"]));
     rig.round(&mut prompt, whole(&json!({"type": "message", "content": blocks}))).await;
     assert_eq!(rig.body(&prompt).await["messages"][1]["content"], json!(blocks[..6]));
 }
@@ -124,9 +124,9 @@ async fn another_models_rounds_are_retold_without_its_reasoning() {
     for (first, second, model) in
         [("openai", "anthropic", "x-1"), ("anthropic", "openai", "x-1"), ("openai", "openai", "x-2")]
     {
-        let (before, mut prompt) = (Rig::new(first).await, offering(&["roll"]));
+        let (before, mut prompt) = (Rig::new(first), offering(&["roll"]));
         before.round(&mut prompt, Reply::empty().reasoning("Private.").and_call("roll", json!({"n": 7}))).await;
-        let mut rig = Rig::new(second).await;
+        let mut rig = Rig::new(second);
         let (url, key) = (rig.server.base_url(), API_KEY);
         let settings = [("LLM_PROVIDER", second), ("LLM_BASE_URL", &url), ("LLM_API_KEY", key), ("LLM_MODEL", model)];
         rig.model = models(&settings).unwrap().default_model().clone();
@@ -140,7 +140,7 @@ async fn another_models_rounds_are_retold_without_its_reasoning() {
 
 #[tokio::test]
 async fn anthropic_caches_all_but_the_newest_round_however_many_calls_it_has() {
-    let (rig, mut prompt) = (Rig::new("anthropic").await, offering(&["roll"]));
+    let (rig, mut prompt) = (Rig::new("anthropic"), offering(&["roll"]));
     for _ in 0..30 {
         prompt.push(Role::Assistant, "Go on.");
         prompt.push(Role::User, &"Bob: a long story. ".repeat(20));

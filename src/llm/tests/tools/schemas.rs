@@ -13,7 +13,7 @@ async fn sent(rig: &Rig, parameters: Value) -> Value {
 
 #[tokio::test]
 async fn what_providers_do_not_take_moves_into_the_description() {
-    let rig = Rig::new("openai").await;
+    let rig = Rig::new("openai");
     let text = json!({"type": "string"});
     let described = |kind, description: &str| json!({"type": kind, "description": description});
     for (property, expected) in [
@@ -62,7 +62,7 @@ async fn what_providers_do_not_take_moves_into_the_description() {
 async fn a_root_of_alternatives_offers_all_their_properties_and_says_how_they_go_together() {
     let shape = |tag, size: &str| json!({"properties": {"kind": {"const": tag}, size: {"type": "number"}}});
     let root = json!({"oneOf": [shape("circle", "radius"), shape("square", "side")]});
-    let tool = sent(&Rig::new("openai").await, root.clone()).await;
+    let tool = sent(&Rig::new("openai"), root.clone()).await;
     let (kind, number) = (json!({"type": "string", "enum": ["circle", "square"]}), json!({"type": "number"}));
     assert_eq!(tool["parameters"]["properties"], json!({"kind": kind, "radius": number, "side": number}));
     assert_eq!(tool["description"], format!("Does it. {root}"));
@@ -71,7 +71,7 @@ async fn a_root_of_alternatives_offers_all_their_properties_and_says_how_they_go
 #[tokio::test]
 async fn a_name_that_anthropic_would_refuse_is_described() {
     let root = json!({"properties": {"$top": {"type": "integer"}}, "required": ["$top"]});
-    assert_eq!(sent(&Rig::new("openai").await, root.clone()).await["description"], format!("Does it. {root}"));
+    assert_eq!(sent(&Rig::new("openai"), root.clone()).await["description"], format!("Does it. {root}"));
 }
 
 #[tokio::test]
@@ -81,14 +81,14 @@ async fn references_that_multiply_stay_small() {
         (at.to_string(), json!({"type": "object", "properties": next.collect::<Value>()}))
     };
     let root = json!({"$ref": "#/$defs/0", "$defs": (0..12).map(level).collect::<Value>()});
-    let size = sent(&Rig::new("openai").await, root).await.to_string().len();
+    let size = sent(&Rig::new("openai"), root).await.to_string().len();
     assert!((5_000..40_000).contains(&size), "{size}");
 }
 
 #[test]
 fn any_json_at_all_becomes_a_schema_that_providers_take() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let rig = runtime.block_on(Rig::new("openai"));
+    let rig = runtime.block_on(async { Rig::new("openai") });
     let words = ["object", "array", "string", "integer", "null", "", "items", "#", "#/properties", "#/items"];
     let keywords = "type|properties|required|items|prefixItems|enum|const|anyOf|oneOf|allOf|\\$ref|description|default";
     let leaf = prop_oneof![

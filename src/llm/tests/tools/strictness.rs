@@ -7,7 +7,7 @@ use crate::llm::scripted::{API_KEY, Reply};
 
 /// Each fault sets one place in a sound request, or removes it if the value is null.
 async fn refuses(api: &str, path: &str, faults: &[(&str, Value, &str)]) {
-    let (rig, mut prompt) = (Rig::new(api).await, offering(&["roll"]));
+    let (rig, mut prompt) = (Rig::new(api), offering(&["roll"]));
     rig.round(&mut prompt, Reply::empty().reasoning("Hmm.").and_call("roll", json!({}))).await;
     let sound = rig.body(&prompt).await;
     let client = reqwest::Client::builder().no_proxy().build().unwrap();

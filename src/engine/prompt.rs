@@ -348,10 +348,13 @@ impl Context<'_> {
 
     /// The order to answer in Chinese, if there is no doubt that `line` is written in it.
     fn order_chinese(&self, wording: Language, line: &Line) -> Option<String> {
+        if wording != Language::Chinese {
+            return None;
+        }
         let text = self.without_mentions(line);
         // What was pasted or attached below the first line may be in any language.
         let is_chinese = text.trim().lines().take(1).chain([text.as_str()]).any(Language::is_surely_chinese);
-        (wording == Language::Chinese && is_chinese).then(|| say!(wording, prompt::in_chinese))
+        is_chinese.then(|| say!(wording, prompt::in_chinese))
     }
 
     /// A persona's name says nothing of the language of whoever calls it.

@@ -72,37 +72,48 @@ impl Store {
     async fn commit_waiting(self) {
         let db = self.pool.acquire().await;
         // Taken only now, to include all that came while the database was busy.
-        let mut group = self.waiting.take();
+        let (lists, mut outcomes): (Vec<_>, Vec<_>) =
+            self.waiting.take().into_iter().map(|it| (it.statements, it.outcome)).unzip();
         let mut blamed = 0;
         let committed = async {
             let mut db = db?;
-            if let [Submission { statements, .. }] = group.as_slice()
-                && statements.len() <= MOST_IN_ONE_CALL
-                && self.is_sqlite()
-            {
-                return commit_in_one_call(&mut db, statements).await;
-            }
-            let mut transaction = db.begin().await?;
-            for (index, submission) in group.iter().enumerate() {
-                blamed = index;
-                execute_all(&mut transaction, &submission.statements).await?;
-            }
-            Ok(transaction.commit().await?)
+            self.commit_lists(&mut db, lists, &mut blamed).await.map(|()| db)
         };
         match committed.await {
-            Ok(()) => {
-                for submission in group {
-                    drop(submission.outcome.send(Ok(())));
+            Ok(db) => {
+                for outcome in outcomes {
+                    drop(outcome.send(Ok(())));
                 }
+                // The pool checks a connection that comes back, which wakes SQLite's thread. The hubs go first.
+                tokio::task::yield_now().await;
+                drop(db);
                 self.checkpoint_if_due().await;
             }
-            Err(error) => drop(group.swap_remove(blamed).outcome.send(Err(error))),
+            Err(error) => drop(outcomes.swap_remove(blamed).send(Err(error))),
         }
+    }
+
+    /// Writes them in one transaction. After a failure, `blamed` is the index of the list that was being written.
+    async fn commit_lists(
+        &self,
+        db: &mut AnyConnection,
+        mut lists: Vec<Vec<Statement>>,
+        blamed: &mut usize,
+    ) -> Result<()> {
+        if self.is_sqlite() && matches!(lists.as_slice(), [only] if only.len() <= MOST_IN_ONE_CALL) {
+            return commit_in_one_call(db, lists.remove(0)).await;
+        }
+        let mut transaction = db.begin().await?;
+        for (index, list) in lists.into_iter().enumerate() {
+            *blamed = index;
+            execute_all(&mut transaction, list).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     async fn commit_alone(&self, place: Place, changes: &[Change]) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
-        execute_all(&mut transaction, &statements(place, changes)?).await?;
+        execute_all(&mut transaction, statements(place, changes)?).await?;
         Ok(transaction.commit().await?)
     }
 }
@@ -120,7 +131,7 @@ impl Waiting {
     }
 }
 
-async fn execute_all(db: &mut AnyConnection, statements: &[Statement]) -> Result<()> {
+async fn execute_all(db: &mut AnyConnection, statements: Vec<Statement>) -> Result<()> {
     for statement in statements {
         statement.execute(db).await?;
     }

@@ -90,6 +90,14 @@ mod tests {
         }
     }
 
+    /// It starts just after the commit's caller has been told.
+    async fn until_checkpoint_starts(store: &Store) {
+        while store.checkpoints.commits.load(Ordering::Relaxed) < COMMITS_APART {
+            tokio::task::yield_now().await;
+        }
+        assert!(store.checkpoints.under_way.try_lock().is_err());
+    }
+
     #[tokio::test]
     async fn the_log_is_copied_into_the_file_and_starts_over() {
         let (_folder, file, store) = open().await;
@@ -99,6 +107,7 @@ mod tests {
         assert!(!is_in_file());
 
         commit(&store, 1).await;
+        until_checkpoint_starts(&store).await;
         drop(store.checkpoints.under_way.lock().await);
         assert!(is_in_file());
         let size = log_size();
@@ -110,7 +119,7 @@ mod tests {
     async fn a_scrub_that_meets_a_checkpoint_still_empties_the_log() {
         let (_folder, file, store) = open().await;
         commit(&store, COMMITS_APART).await;
-        assert!(store.checkpoints.under_way.try_lock().is_err());
+        until_checkpoint_starts(&store).await;
         store.scrub().await.unwrap();
         assert_eq!(beside(&file, "-wal").metadata().unwrap().len(), 0);
     }

@@ -31,8 +31,8 @@ impl Statement {
         self
     }
 
-    pub async fn execute(&self, db: &mut AnyConnection) -> Result<()> {
-        self.values.iter().fold(query(AssertSqlSafe(self.sql.clone())), Value::bind_to).execute(db).await?;
+    pub async fn execute(self, db: &mut AnyConnection) -> Result<()> {
+        self.values.into_iter().fold(query(AssertSqlSafe(self.sql)), Value::bind_to).execute(db).await?;
         Ok(())
     }
 }
@@ -40,9 +40,10 @@ impl Statement {
 /// Runs the statements as one transaction, in one call. For SQLite only, and it must not be cancelled.
 ///
 /// SQLite runs on a thread of its own, and waking that thread for each statement takes longer than the statements do.
-pub(super) async fn commit_in_one_call(db: &mut AnyConnection, statements: &[Statement]) -> Result<()> {
-    let values = statements.iter().flat_map(|statement| &statement.values);
-    let outcome = values.fold(query(AssertSqlSafe(script(statements))), Value::bind_to).execute(&mut *db).await;
+pub(super) async fn commit_in_one_call(db: &mut AnyConnection, statements: Vec<Statement>) -> Result<()> {
+    let script = query(AssertSqlSafe(script(&statements)));
+    let values = statements.into_iter().flat_map(|statement| statement.values);
+    let outcome = values.fold(script, Value::bind_to).execute(&mut *db).await;
     if outcome.is_err() {
         // This fails if SQLite has rolled back by itself, as it does after some errors.
         db.execute("ROLLBACK").await.ok();
@@ -68,10 +69,10 @@ fn script(statements: &[Statement]) -> String {
 }
 
 impl Value {
-    fn bind_to<'q>(query: Query<'q, Any, AnyArguments>, value: &Self) -> Query<'q, Any, AnyArguments> {
+    fn bind_to(query: Query<'_, Any, AnyArguments>, value: Self) -> Query<'_, Any, AnyArguments> {
         match value {
-            Self::Number(number) => query.bind(*number),
-            Self::Text(text) => query.bind(text.as_deref()),
+            Self::Number(number) => query.bind(number),
+            Self::Text(text) => query.bind(text),
         }
     }
 }

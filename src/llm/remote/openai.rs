@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::event::{Event, Finish};
 use super::never_blank;
 use super::tools::{self, Tooling};
-use crate::domain::{Picture, Prompt, Role, Usage};
+use crate::domain::{Message, Picture, Prompt, Role, Usage};
 
 /// Has no cap on the reply, because servers disagree on that field's name. The reader has one of its own.
 pub fn body(prompt: &Prompt, pictures: &[Picture], tooling: &Tooling<'_>) -> Value {
@@ -20,9 +20,11 @@ pub fn body(prompt: &Prompt, pictures: &[Picture], tooling: &Tooling<'_>) -> Val
     if let Some(last) = conversation.last_mut() {
         last.text += &tooling.retold;
     }
-    messages.extend(conversation.iter().map(|message| {
-        let role = if message.role == Role::User { "user" } else { "assistant" };
-        json!({"role": role, "content": never_blank(&message.text)})
+    messages.extend(conversation.into_iter().map(|Message { role, text }| {
+        let role = if role == Role::User { "user" } else { "assistant" };
+        // Not with `json!`, which would copy the whole history once more.
+        let content = if text.trim().is_empty() { never_blank(&text).to_owned() } else { text };
+        Value::from_iter([("role", role.to_owned()), ("content", content)])
     }));
     if let Some(last) = messages.last_mut().filter(|_| !pictures.is_empty()) {
         let text = json!({"type": "text", "text": last["content"]});

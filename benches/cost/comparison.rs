@@ -10,9 +10,9 @@ use crate::rig::{self, Rig};
 use crate::support::Person;
 use crate::table::{Mebibytes, Row, Spread, Time};
 
-/// Of the other build's median.
+/// The target, as a share of the other build's median.
 const TIME_SHARE: f64 = 0.7;
-/// Of the other build's memory.
+/// The target, as a share of the other build's memory.
 const MEMORY_SHARE: f64 = 1.15;
 /// A server has room for 500 channels.
 const NEW_CHANNELS: u32 = 400;
@@ -31,7 +31,7 @@ pub async fn against(other: &Path) {
     }
 }
 
-/// The questions go round so many `channels`, and the last `samples` of them are timed.
+/// The questions go round this many `channels`, and the last `samples` of them are timed.
 async fn time_in(other: &Path, what: &str, channels: usize, samples: u32) {
     let rigs = start_both(other).await;
     let askers: [Vec<Person>; 2] = rigs.each_ref().map(|rig| rig::askers(&rig.scenario.server, channels));

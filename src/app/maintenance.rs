@@ -104,8 +104,9 @@ impl App {
         self.in_background(async move { app.enrol(server).await });
     }
 
+    /// A shutdown cancels the work and waits for that, so that a model call in it is booked.
     fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.closing.clone().run_until_cancelled_owned(work));
+        self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(work));
     }
 
     fn oldest_kept(&self) -> Option<Timestamp> {

@@ -67,7 +67,7 @@ use crate::tools::Toolbox;
 
 /// Supervisors such as Docker kill a process ten seconds after asking it to stop.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(8);
-/// For the commands that a shutdown interrupts to say so.
+/// How long the commands that a shutdown interrupts get to send their error reply.
 const LAST_ANSWERS: Duration = Duration::from_millis(500);
 /// A decoded picture can take hundreds of MiB.
 const PICTURES_AT_ONCE: usize = 2;
@@ -94,10 +94,10 @@ pub struct App {
     attachments: Semaphore,
     metrics: Arc<Metrics>,
     closing: CancellationToken,
-    /// Those of the hubs.
+    /// The hubs, and work in the background.
     tasks: TaskTracker,
     commands: TaskTracker,
-    /// Comes after `closing`, when the hubs have had their time to finish.
+    /// Cancelled once the hubs have stopped. It interrupts commands.
     closed: CancellationToken,
 }
 

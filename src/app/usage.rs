@@ -25,7 +25,9 @@ pub struct Sum {
 
 impl App {
     pub async fn report_usage(&self, server: ServerId, language: Language) -> Result<String> {
-        self.ledger.settle().await;
+        // In a task of its own, because a write that is cancelled after its commit would be booked again.
+        let ledger = self.ledger.clone();
+        tokio::spawn(async move { ledger.settle().await }).await.ok();
         let today = Timestamp::now().day();
         let first_day = today.saturating_sub(DAYS - 1);
         let days = self.store.tokens_by_day(server, first_day).await?;

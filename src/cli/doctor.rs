@@ -40,7 +40,8 @@ pub async fn run(env: &Env) -> anyhow::Result<()> {
     let store = report.database(env).await;
     let may_spend = match store.as_ref().zip(settings) {
         Some((store, settings)) => report.budget(store, &settings).await? && has_tokens_left(store, &settings).await?,
-        // What is left of a budget cannot be known.
+        // What is left of a budget cannot be known. The daily limit is always on by default, and must not keep a
+        // newcomer from learning of every fault at once.
         None => env.text("MONTHLY_BUDGET").is_none(),
     };
     match &models {

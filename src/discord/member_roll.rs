@@ -22,7 +22,10 @@ pub fn write(roll: &Roll, language: Language) -> String {
 
 /// Who rolled and what, if this is such an answer. The caller has checked that the message is ours.
 pub fn read(message: &Message) -> Option<(User, &str)> {
-    if message.kind != MessageType::ChatInputCommand || message.is_private() {
+    // A slow answer is sent as a follow-up, and Discord does not document which of these types that has.
+    let may_answer =
+        matches!(message.kind, MessageType::ChatInputCommand | MessageType::InlineReply | MessageType::Regular);
+    if !may_answer || message.is_private() {
         return None;
     }
     let (roll, _) = message.content.strip_prefix(START)?.split_once(END)?;

@@ -59,7 +59,7 @@ pub struct Sources {
 }
 
 impl Scope {
-    /// With the limits that it lacks taken from `old`, so that naming a channel never makes a persona's secret public.
+    /// Takes an unset persona or channel from `old`, so that naming a channel never makes a persona's secret public.
     pub fn or(&self, old: &Self) -> Self {
         Self { persona: self.persona.clone().or_else(|| old.persona.clone()), channel: self.channel.or(old.channel) }
     }

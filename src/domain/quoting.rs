@@ -5,7 +5,7 @@ pub fn inline_code(text: &str) -> String {
     format!("`{}`", for_inline_code(text))
 }
 
-/// For wording that has the backticks already.
+/// Escapes only, for a template that supplies the backticks.
 pub fn for_inline_code(text: &str) -> String {
     text.replace('`', "'").replace(char::is_control, " ")
 }

@@ -15,7 +15,7 @@ use super::statement::{Statement, commit_in_one_call};
 use super::{Result, Store, erasures, hubs, lines, recall, servers, turns};
 use crate::domain::{Line, MessageId, Place, Scene, Summary, TeamKind, Turn, UserId};
 
-/// Each sequence of statements that is sent in one call is prepared and cached apart, so only short ones are.
+/// Each different script takes a place in the cache of prepared statements, so only short lists are sent as a script.
 const MOST_IN_ONE_CALL: usize = 6;
 
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ impl Store {
                 for outcome in outcomes {
                     drop(outcome.send(Ok(())));
                 }
-                // The pool checks a connection that comes back, which wakes SQLite's thread. The hubs go first.
+                // Lets the waiting hubs run first. The pool checks a connection that comes back, which takes time.
                 tokio::task::yield_now().await;
                 drop(db);
                 self.checkpoint_if_due().await;

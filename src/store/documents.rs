@@ -28,7 +28,7 @@ pub struct DocumentRecord {
 
 pub struct NewDocument {
     pub name: String,
-    /// A limit that it leaves out is kept from the document that it replaces.
+    /// An unset persona or channel is inherited from the replaced document.
     pub scope: Scope,
     pub passages: Vec<Passage>,
     pub book: Option<Lorebook>,

@@ -48,7 +48,7 @@ impl Store {
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
              ON CONFLICT (server, id) DO UPDATE
              SET number = $3, name = $5, persona = $6, avatar = $7, portrait = $8, original = $9,
-                 channel = NULL, message = NULL",
+                 channel = NULL, message = NULL, warned = 0",
         )
         .bind(i64::from(server))
         .bind(proposal.id.as_str())
@@ -78,17 +78,19 @@ impl Store {
 
     /// Notes that an admin has edited the persona, if a change to it is waiting.
     pub async fn note_edit_under_proposal(&self, server: ServerId, id: &PersonaId) -> Result<()> {
-        let note = query("UPDATE proposals SET edited_meanwhile = 1 WHERE server = $1 AND id = $2");
+        let note = query("UPDATE proposals SET edited_meanwhile = 1, warned = 0 WHERE server = $1 AND id = $2");
         note.bind(i64::from(server)).bind(id.as_str()).execute(&self.pool).await?;
         Ok(())
     }
 
-    /// Removes that note, and returns whether there was one.
-    pub async fn take_edit_under_proposal(&self, server: ServerId, number: i64) -> Result<bool> {
-        let take = query(
-            "UPDATE proposals SET edited_meanwhile = 0 WHERE server = $1 AND number = $2 AND edited_meanwhile = 1",
+    /// Whether the admin has yet to be warned of such an edit. From this call on, they count as warned.
+    pub async fn must_warn_of_edit(&self, server: ServerId, number: i64, admin: UserId) -> Result<bool> {
+        let warn = query(
+            "UPDATE proposals SET warned = $3
+             WHERE server = $1 AND number = $2 AND edited_meanwhile = 1 AND warned <> $3",
         );
-        Ok(take.bind(i64::from(server)).bind(number).execute(&self.pool).await?.rows_affected() > 0)
+        let warn = warn.bind(i64::from(server)).bind(number).bind(i64::from(admin));
+        Ok(warn.execute(&self.pool).await?.rows_affected() > 0)
     }
 
     /// Makes the proposal the persona, with the texts of `card` and its own pictures. Returns false if the proposal is gone.

@@ -103,6 +103,6 @@ impl Parts {
     /// Nothing can be said here for now: requests lapse, and a roleplay waits.
     pub fn suspend_speaking(&mut self, cx: &Context<'_>, why: &Outcome) {
         self.chat.suspend(cx, &mut self.room, &mut self.turns, why);
-        self.team.hold();
+        self.team.suspend();
     }
 }

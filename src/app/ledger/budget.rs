@@ -142,7 +142,7 @@ impl Budget {
         let _telling = self.telling.lock().await;
         let (held, now) = (self.held.load(Ordering::Relaxed), Timestamp::now());
         self.store.hold_money(self.process, held, now + LEASE).await?;
-        // Yesterday stays open, because a call that ended just before midnight may not be written yet.
+        // Yesterday is summed afresh each time, because a call that ended just before midnight may not be written yet.
         let open_from = now.day().saturating_sub(1).max(now.month().start);
         let past = self.spent_on(now.month().start..open_from).await?;
         let (recent, held_by_others) = self.store.money_used(open_from, self.process, now).await?;

@@ -23,7 +23,7 @@ const BOOK_ENDINGS: [&str; 5] = [".json", ".lorebook", ".yaml", ".yml", ".toml"]
 
 pub struct Upload {
     pub file: File,
-    /// A limit that it leaves out is kept from the document with the same name.
+    /// An unset persona or channel is inherited from the document with the same name.
     pub scope: Scope,
     pub language: Language,
 }

@@ -94,7 +94,7 @@ impl Embedding {
             let answer = timeout(QUESTION_TIME, self.embedder.embed_question(&text)).await;
             answer.unwrap_or(Err(LlmError::Stalled(QUESTION_TIME)))
         };
-        let asking = async { tokio::try_join!(self.paid(payer, from_ref(&text), call), self.unrelated(payer)) };
+        let asking = async { Ok((self.paid(payer, from_ref(&text), call).await?, self.unrelated(payer).await?)) };
         let cause = match timeout(QUESTION_TIME + BUDGET_TIME, asking).await {
             Ok(Ok((mut vectors, unrelated))) => return vectors.pop().map(|vector| Meaning::new(vector, unrelated)),
             // Waiting for room in the budget is no failure of the model's.

@@ -125,7 +125,7 @@ impl PersonaEditor {
         }
         self.check_room(usize::from(present.is_none()))?;
         if let Some(present) = &present
-            && store.take_edit_under_proposal(server, number).await?
+            && store.must_warn_of_edit(server, number, self.caller.id).await?
         {
             refuse!(self.language(), mypersona::edited_meanwhile, name = inline_code(present.persona.name.as_str()));
         }

@@ -46,8 +46,8 @@ struct FailureCounts {
 
 /// Runs a hub until it is idle. If it gives up, the next input starts it again.
 ///
-/// `is_verified` says that no event was missed since the hub was last in memory. Unless it `may_be_stored`, it
-/// starts empty, which spares a new channel one query.
+/// `is_verified` says that no event was missed since the hub was last in memory. If `may_be_stored` is false,
+/// the hub is not read from the store, which spares a new channel one query.
 pub async fn supervise(app: Arc<App>, place: Place, inbox: Arc<Inbox>, is_verified: bool, may_be_stored: bool) {
     let _active = Counted::new(&app.metrics.active_hubs);
     let (language, counts) = Default::default();

@@ -98,9 +98,16 @@ impl RemoteEmbedder {
     }
 
     fn classify(&self, refusal: &Refusal) -> LlmError {
-        // llama.cpp gives this the status of a fault of its own.
-        if refusal.mentions(&["too large to process"]) {
+        // Local servers give these the status of a fault of their own, but the same text would fail again for ever.
+        if refusal.mentions(&[
+            "too large to process",
+            "exceeds the available context size",
+            "exceeds the context length",
+        ]) {
             return LlmError::ContextOverflow;
+        }
+        if refusal.mentions(&["unsupported value: nan"]) {
+            return LlmError::Refused(refusal.detail().to_owned());
         }
         refusal.classify(self.endpoint.dialect)
     }

@@ -82,11 +82,11 @@ impl Refusal {
         Self { status: Some(status.into()), wait: wait.or(refusal.wait), detail, ..refusal }
     }
 
-    /// From a body or an event. The error may be in an array, under `error`, at the top, or not JSON at all.
+    /// From a body or an event. The error may be in an array, under `error` or `errors`, at the top, or not JSON at all.
     pub fn parse(text: &str, endpoint: &Endpoint) -> Self {
         let json: Value = serde_json::from_str(text).unwrap_or_default();
         let outer = json.get(0).unwrap_or(&json);
-        let error = outer.get("error").unwrap_or(outer);
+        let error = outer.get("error").or(outer.get("errors").filter(|it| it.is_object())).unwrap_or(outer);
         let message = error["message"].as_str().or(error.as_str());
         // JSON of another shape is searched but not quoted, because some servers echo the request in it.
         let quotable = [&error["detail"], &error["detail"][0]["msg"]].into_iter().find_map(Value::as_str);

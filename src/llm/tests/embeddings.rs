@@ -119,10 +119,23 @@ async fn no_request_is_one_that_a_provider_refuses() {
 }
 
 #[tokio::test]
+async fn a_fault_of_the_request_is_a_refusal_with_its_reason_whatever_its_status_or_shape() {
+    for (status, key, complaint) in [
+        (500, "error", "failed to encode response: json: unsupported value: NaN"),
+        (400, "errors", "encoding_format must be 'float' or 'base64'"),
+    ] {
+        let url = serve(move |_| (status, json!({key: {"message": complaint}}).to_string())).await;
+        let error = embedder_at(&url, "", &[]).embed_question("tea").await.unwrap_err();
+        assert!(matches!(&error, LlmError::Refused(detail) if detail.contains(complaint)), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn texts_are_halved_until_a_small_model_takes_them() {
     for (status, complaint) in [
         (400, "This model's maximum context length is 256 tokens."),
         (500, "input is too large to process. increase the physical batch size"),
+        (500, "the input length exceeds the context length"),
     ] {
         let url = serve(move |request| match request["input"][0].as_str().unwrap().len() {
             bytes if bytes > 500 || request["dimensions"] != 2 => {

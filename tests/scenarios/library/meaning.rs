@@ -40,8 +40,6 @@ async fn a_call_that_is_given_up_is_booked_and_one_that_is_turned_away_is_not() 
     let bobs = format!("member_spending WHERE member = {}", s.bob.id);
     add(&s, "handbook.md", HANDBOOK, "").await;
     until_stored(&s, "SELECT COUNT(*) FROM passage_vectors", 4).await;
-    // The first search makes a second call beside its own, which a failure would cut off.
-    s.admin.runs("/library search query:vault").answer().await;
     s.model.fail_embeddings_from(0, 503);
     s.bob.runs("/library search query:vault").answer().await.saying(SECRET);
     s.restart().await;

@@ -36,7 +36,7 @@ async fn five_hundred_lines_with_three_personas_repeat_most_of_what_is_not_new()
     assert!(shares.repeated >= 800 && shares.repeated + shares.new_lines >= 920 && shares.recalled <= 20);
 }
 
-/// Three people talk with so many personas. No prompt may go over the budget, and an early fact must be kept.
+/// Three people talk with this many personas. No prompt may go over the budget, and an early fact must be kept.
 async fn five_hundred_lines(personas: usize) -> Shares {
     let mut s = Scenario::start_with(&[("DISCORD_REQUESTS_PER_SECOND", "0")]).await;
     s.admin.runs("/teahouse limits member_turns:1000").answer().await;

@@ -85,9 +85,10 @@ async fn an_approval_that_would_undo_an_admins_edit_takes_a_second_press() {
     log.notice().await;
     approve(&s, &log, &request).await;
 
-    propose(&s, &log, "edit name:Grim prompt:You sell mead.").await;
+    let request = propose(&s, &log, "edit name:Grim prompt:You sell mead.").await;
     run(&s.admin, "/persona edit name:Grim prompt:You sell water.").await;
     log.notice().await;
+    s.admin.at(&log).presses("Approve", &request).answer().await.saying("would undo that edit");
     // The member's next change builds on their own last one, so it lacks the admin's edit too.
     let request = propose(&s, &log, "edit name:Grim aliases:Brewer").await;
     s.restart().await;

@@ -29,7 +29,7 @@ impl Team {
             refuse!(language, play::not_yours);
         }
         let mut run = record.run.clone();
-        // A run that is held could not change its status message, which still offers `Pause`.
+        // A suspended run could not change its status message, which still offers `Pause`.
         if !(run.press(button) || (record.is_suspended && button == Button::Pause)) {
             // The button may be there because a change to the status was lost.
             self.status_is_due = true;
@@ -118,7 +118,7 @@ impl Team {
     }
 
     /// Pauses the run because the bot may not speak here for now.
-    pub fn hold(&mut self) {
+    pub fn suspend(&mut self) {
         if self.is_on()
             && let Some(record) = self.change()
         {
@@ -127,7 +127,7 @@ impl Team {
         }
     }
 
-    /// Resumes a run that was held, if the bot may speak again.
+    /// Resumes a suspended run, if the bot may speak again.
     pub fn resume_if_suspended(&mut self, cx: &Context<'_>) {
         let is_suspended = self.record.as_ref().is_some_and(|record| record.is_suspended);
         if is_suspended

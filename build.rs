@@ -1,5 +1,5 @@
 //! Compiles `text/*.toml` into Rust, so that a missing translation or a misspelt placeholder fails the build.
-//! `src/domain/wording.rs` describes the files. Also finds the git revision for `--version`.
+//! `src/domain/wording.rs` describes the files. Also finds the git revision for `--version`, and lays out the binary.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -14,6 +14,7 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=text");
     let revision = revision().map(|revision| format!(" ({revision})")).unwrap_or_default();
     println!("cargo::rustc-env=TEAHOUSE_VERSION={}{revision}", env::var("CARGO_PKG_VERSION")?);
+    set_seldom_run_code_apart()?;
 
     let files = fs::read_dir("text")?.map(|entry| Ok(entry?.path())).collect::<Result<BTreeSet<_>>>()?;
     let mut code = String::new();
@@ -21,6 +22,21 @@ fn main() -> Result<()> {
         code += &module(file).map_err(|error| format!("{}: {error}", file.display()))?;
     }
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("wording.rs"), code)?)
+}
+
+/// Only with the default linker on Linux, since others such as mold do not read linker scripts.
+fn set_seldom_run_code_apart() -> Result<()> {
+    const SCRIPT: &str = "src/seldom_run.ld";
+    // The fuzzers share this file, and have no such script.
+    if env::var("CARGO_PKG_NAME")? != "teahouse" {
+        return Ok(());
+    }
+    println!("cargo::rerun-if-changed={SCRIPT}");
+    let has_own_linker = env::var_os("RUSTC_LINKER").is_some() || env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link");
+    if env::var("TARGET")? == "x86_64-unknown-linux-gnu" && env::var("PROFILE")? == "release" && !has_own_linker {
+        println!("cargo::rustc-link-arg-bins=-T{}/{SCRIPT}", env::var("CARGO_MANIFEST_DIR")?);
+    }
+    Ok(())
 }
 
 /// `None` outside a checkout of its own, such as for an unpacked archive inside somebody else's repository.

@@ -19,7 +19,8 @@ async fn a_server_that_we_did_not_write_answers_on_discord() {
     s.personas = vec!["Ada"];
     s.launch().await;
 
-    s.alice.says("<@Ada> What is the capital of France?");
+    // By name, because the role was made a moment ago, and on a busy machine the bot may not have its id yet.
+    s.alice.says("@Ada What is the capital of France?");
     let answer = s.room.hears("Ada").await;
     assert!(answer.shown().chars().any(char::is_alphabetic));
     assert!(s.model.requests().is_empty(), "the scripted model was asked instead");

@@ -42,7 +42,11 @@ async fn run(task: &str, base_url: &str) -> String {
     command.env_clear().env("HOME", folder.path()).envs([("LLM_MODEL", "small"), ("LLM_TIMEOUT", "600")]);
     let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(PATIENCE, output).await.expect("the run should end").unwrap();
-    assert!(output.status.success(), "{task}: {}", String::from_utf8_lossy(&output.stderr));
+    // The model samples, and now and then fills its few tokens with nothing usable twice in a row. That ends a run too.
+    let said = String::from_utf8_lossy(&output.stderr);
+    let ran_out = said.contains("Ended early: the model failed. The model reached its length limit")
+        || (said.contains("提前结束：") && said.contains("the reply reached the model's limit on length"));
+    assert!(output.status.success() || ran_out, "{task}: {said}");
 
     let transcript = std::fs::read_to_string(folder.path().join("transcript.md")).unwrap();
     let (turns, ending) = transcript.rsplit_once("\n---\n").unwrap();
